@@ -1,0 +1,154 @@
+"""A DataFrame as CSV, Markdown and LaTeX. Text stays text in each, except for $mathematics$."""
+
+import math
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from pylatexenc.latexencode import UnicodeToLatexEncoder
+
+# Pandoc's rule, under which "$5 or $6" is not mathematics.
+MATH = re.compile(r"(\$(?!\s)[^$]+(?<!\s)\$(?!\d))")
+PLAIN, RAISED, LOWERED = "0123456789+-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "₀₁₂₃₄₅₆₇₈₉₊₋"
+SCRIPT = re.compile(f"([{RAISED}]+|[{LOWERED}]+)")
+# What the encoder lacks, or spells with packages that a reader's document may not load.
+SYMBOLS = {"−": "-", "×": r"\times", "±": r"\pm", "√": r"\surd", "‖": r"\Vert", "|": "|", "→": r"\to"}
+SYMBOLS |= {"·": r"\cdot", "✓": r"\surd", "✗": r"\times", "ᵢ": "_i", "ⱼ": "_j", "ₖ": "_k", "ᵀ": "^T"}
+ENCODER = UnicodeToLatexEncoder(unknown_char_policy=lambda c: f"(U+{ord(c):04X})", unknown_char_warning=False)
+
+LINE_CHARACTERS = 80  # of \small type, across a page
+PAGE_LINES = 42
+
+
+def flat(table: pd.DataFrame) -> pd.DataFrame:
+    """One row of headings, with a meaningful index as the first columns."""
+    table = table.set_axis(
+        [" ".join(filter(None, map(str, c))) if isinstance(c, tuple) else str(c) for c in table.columns],
+        axis=1,
+    )
+    if table.index.names == [None] and pd.api.types.is_integer_dtype(table.index):
+        return table.reset_index(drop=True)
+    return table.reset_index(names=[str(name or "") for name in table.index.names], allow_duplicates=True)
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    """Every digit of every value."""
+    return flat(table).to_csv(index=False, lineterminator="\n")
+
+
+def cell_text(value: object) -> str:
+    """Numbers to four significant digits, or all their whole digits below a million."""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, int | np.integer):
+        return (f"{value:,}" if abs(value) >= 1000 else str(value)).replace("-", "−")
+    if not isinstance(value, float | np.floating):
+        return " ".join(str(value).split())
+    if math.isinf(value):
+        text = str(value).replace("inf", "∞")
+    elif value == 0 or 1e-3 <= abs(value) < 1e6:
+        text = f"{value:,.0f}" if abs(value) >= 999.95 else f"{value:.4g}"
+    else:
+        mantissa, exponent = f"{value:.2e}".split("e")
+        text = f"{mantissa}×10{str(int(exponent)).translate(str.maketrans(PLAIN, RAISED))}"
+    return text.replace("-", "−")
+
+
+def _convert(text: str, prose: Callable[[str], str], mathematics: Callable[[str], str]) -> str:
+    return "".join(mathematics(piece) if i % 2 else prose(piece) for i, piece in enumerate(MATH.split(text)))
+
+
+def markdown_text(text: str) -> str:
+    """Text that Markdown shows as it is written, in a table's cell too."""
+    return _convert(
+        text,
+        # Jupyter would take an escaped bracket for the start of mathematics, so only a link is broken up.
+        lambda prose: re.sub(r"([\\`*_|$~]|<(?=\S)|&(?=#?\w+;))", r"\\\1", prose).replace("](", "]&#40;"),
+        lambda formula: formula.replace(r"\|", r"\Vert ").replace("|", r"\vert "),
+    )
+
+
+def _latex_characters(text: str, keep: Callable[[str], bool]) -> str:
+    def character(c: str) -> str:
+        if keep(c):
+            return c
+        if c in SYMBOLS:
+            return rf"\ensuremath{{{{}}{SYMBOLS[c]}{{}}}}" if c in "ᵢⱼₖᵀ" else rf"\ensuremath{{{SYMBOLS[c]}}}"
+        # Bare brackets and stars would be read as arguments of the line break before them.
+        return f"{{{c}}}" if c in "[]*" else ENCODER.unicode_to_latex(c)
+
+    def script(run: str) -> str:
+        digits = run.translate(str.maketrans(RAISED + LOWERED, PLAIN * 2))
+        return rf"\ensuremath{{{{}}{'^' if run[0] in RAISED else '_'}{{{digits}}}}}"
+
+    pieces = enumerate(SCRIPT.split(text))
+    return "".join(script(piece) if i % 2 else "".join(map(character, piece)) for i, piece in pieces)
+
+
+def latex_text(text: str) -> str:
+    """Text that pdflatex sets as it is written, Greek letters and mathematical signs included."""
+    return _convert(
+        text,
+        lambda prose: _latex_characters(prose, keep=lambda c: c.isascii() and c.isalnum()),
+        lambda formula: _latex_characters(formula, keep=str.isascii),
+    )
+
+
+def _cells(table: pd.DataFrame) -> tuple[list[list[str]], list[bool]]:
+    """The rows as text, headings first, and whether each column holds numbers."""
+    table = flat(table)
+    rows = [list(table.columns), *table.itertuples(index=False, name=None)]
+    return [[cell_text(value) for value in row] for row in rows], [t.kind in "iuf" for t in table.dtypes]
+
+
+def to_markdown(table: pd.DataFrame) -> str:
+    rows, numeric = _cells(table)
+    lines = [[markdown_text(cell) for cell in row] for row in rows]
+    lines.insert(1, ["--:" if number else ":--" for number in numeric])
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def _printed_length(text: str) -> int:
+    return len(
+        _convert(text, str, lambda formula: re.sub(r"[${}^_ ]", "", re.sub(r"\\[a-zA-Z]+", "x", formula)))
+    )
+
+
+def to_latex(table: pd.DataFrame) -> str:
+    """A booktabs `tabular` no wider than the line; a `longtable` if it is longer than a page."""
+    rows, numeric = _cells(table)
+    lengths = np.array([[_printed_length(cell) for cell in row] for row in rows]) + 2
+    widths, size = lengths.max(axis=0), r"\small"
+    columns = ["r" if number else "l" for number in numeric]
+    if widths.sum() > LINE_CHARACTERS:
+        # A column gets room for its longest word, and a share of the rest for its wordiness.
+        words = [[re.findall(r"(?:\$[^$]*\$|\S)+", cell) or [""] for cell in row] for row in rows]
+        least = (
+            np.array([[min(max(map(_printed_length, cell)), 24) for cell in row] for row in words]).max(0) + 2
+        )
+        sizes = [(r"\small", LINE_CHARACTERS), (r"\footnotesize", 88), (r"\scriptsize", 100), (r"\tiny", 120)]
+        size, room = next(
+            (pair for pair in sizes if pair[1] >= min(least.sum() + 15, widths.sum())), sizes[-1]
+        )
+        wanted = np.sqrt((lengths - least).clip(0).mean(axis=0)) + 1e-9
+        widths = least + wanted / wanted.sum() * max(room - least.sum(), 0)
+        columns = [
+            rf">{{\ragged{'left' if number else 'right'}\arraybackslash\hspace{{0pt}}}}"
+            rf"p{{\dimexpr{math.floor(1000 * share) / 1000}\linewidth-2\tabcolsep\relax}}"
+            for number, share in zip(numeric, widths / widths.sum(), strict=True)
+        ]
+    long = np.ceil(lengths / widths).max(axis=1).sum() > PAGE_LINES
+    environment = "longtable" if long else "tabular"
+    heading, *body = [" & ".join(map(latex_text, row)) + r" \\" for row in rows]
+    lines = [
+        rf"% Needs \usepackage{{amsmath,amssymb,array,booktabs{',longtable' * int(long)}}}",
+        rf"\begingroup{size}\setlength{{\tabcolsep}}{{3pt}}%",
+        rf"\begin{{{environment}}}{{{''.join(columns)}}}",
+        *(r"\toprule", heading, r"\midrule" + r"\endhead" * int(long), *body, r"\bottomrule"),
+        rf"\end{{{environment}}}%",
+        r"\endgroup",
+    ]
+    return "\n".join(lines) + "\n"
