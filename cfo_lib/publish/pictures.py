@@ -5,6 +5,7 @@ import struct
 import tempfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.animation import Animation
@@ -12,9 +13,10 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 DPI = 300
-NO_STAMPS = {
-    "pdf": {"CreationDate": None, "Creator": None, "Producer": None},
-    "svg": {"Date": None, "Creator": None},
+OPTIONS: dict[str, dict[str, Any]] = {
+    "png": {"pil_kwargs": {"compress_level": 0}},
+    "pdf": {"metadata": {"CreationDate": None, "Creator": None, "Producer": None}},
+    "svg": {"metadata": {"Date": None, "Creator": None}},
 }
 
 
@@ -22,10 +24,9 @@ def render(figure: Figure) -> dict[str, bytes]:
     """The figure as PNG, PDF and SVG, by suffix."""
     files = {}
     with mpl.rc_context({"svg.hashsalt": "cfo"}):
-        for suffix in ("png", "pdf", "svg"):
+        for suffix, options in OPTIONS.items():
             buffer = io.BytesIO()
-            quick = {"pil_kwargs": {"compress_level": 0}} if suffix == "png" else {}
-            figure.savefig(buffer, format=suffix, dpi=DPI, metadata=NO_STAMPS.get(suffix), **quick)
+            figure.savefig(buffer, format=suffix, dpi=DPI, **options)
             figure.set_layout_engine("none")  # laid out once, the three agree
             files[suffix] = buffer.getvalue()
     return files | {"png": _portable_png(files["png"])}

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,7 @@ def to_csv(table: pd.DataFrame) -> str:
     return flat(table).to_csv(index=False, lineterminator="\n")
 
 
-def cell_text(value: object) -> str:
+def cell_text(value: Any) -> str:
     """Numbers to four significant digits, or all their whole digits below a million."""
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
