@@ -1,0 +1,39 @@
+# Everything that a stored file's bytes depend on has the version that requirements.lock gives it.
+name: cfo
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - fonttools=4.67.0
+  - ipython=9.17.1
+  - joblib=1.6.0
+  - llvmlite=0.50.0
+  - matplotlib-base=3.11.2
+  - numba=0.68.0
+  - numpy=2.4.6
+  - pandas=3.0.6
+  - pillow=12.3.0
+  - scikit-learn=1.9.1
+  - scipy=1.17.1
+  - sympy=1.14.0
+  # Running the notebooks
+  - filelock
+  - ipykernel>=7
+  - jupyterlab>=4.6
+  - make
+  - papermill>=2.7
+  - platformdirs
+  # Clusters and tests
+  - distributed>=2026.8
+  - hatchling
+  - nbval
+  - psutil
+  - pytest
+  - pip
+  - pip:
+      # conda-forge has older versions of these three.
+      - mypy==2.5.0
+      - pylatexenc==2.11
+      - ruff==0.17.8
+      - -e .
