@@ -1,4 +1,4 @@
-"""Cholesky's method in plain arithmetic, because LAPACK's last bits depend on the CPU.
+"""Linear algebra in plain arithmetic, because the last bits of BLAS and LAPACK depend on the CPU.
 
 Inner loops add a multiple of one row to another. Unlike a dot product, that vectorises without
 reordering any sum.
@@ -6,7 +6,29 @@ reordering any sum.
 
 import numpy as np
 
-from cfo_lib.compiled import Matrix, Vector, kernel
+from cfo_lib.compiled import Matrix, Vector, inline, kernel
+
+
+@inline
+def add_multiple(row: Vector, factor: float, other: Vector) -> None:
+    """row += factor · other, in place."""
+    for i in range(len(row)):
+        row[i] += factor * other[i]
+
+
+@inline
+def dot(a: Vector, b: Vector) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@inline
+def times(vector: Vector, matrix: Matrix, product: Vector) -> None:
+    """Add `vector` times `matrix` to `product`."""
+    for k in range(len(vector)):
+        add_multiple(product, vector[k], matrix[k])
 
 
 @kernel
@@ -22,12 +44,9 @@ def cholesky(a: Matrix) -> bool:
             return False
         a[k, k] = pivot = np.sqrt(a[k, k])
         a[k, k + 1 :] = 0.0
-        below = column[k + 1 :]
         for i in range(k + 1, n):
-            a[i, k] = column[i] = factor = a[i, k] / pivot
-            row = a[i, k + 1 : i + 1]
-            for j in range(len(row)):
-                row[j] -= factor * below[j]
+            a[i, k] = column[i] = a[i, k] / pivot
+            add_multiple(a[i, k + 1 : i + 1], -column[i], column[k + 1 :])
     return True
 
 
@@ -37,12 +56,8 @@ def solve_cholesky(lower: Matrix, b: Vector) -> Vector:
     n = len(b)
     x = b.copy()
     for i in range(n):
-        total = x[i]
-        for j in range(i):
-            total -= lower[i, j] * x[j]
-        x[i] = total / lower[i, i]
+        x[i] = (x[i] - dot(lower[i, :i], x)) / lower[i, i]
     for i in range(n - 1, -1, -1):
-        x[i] = known = x[i] / lower[i, i]
-        for j in range(i):
-            x[j] -= known * lower[i, j]
+        x[i] /= lower[i, i]
+        add_multiple(x[:i], -x[i], lower[i])
     return x

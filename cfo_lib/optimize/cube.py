@@ -28,7 +28,6 @@ class Cube:
         return costs
 
 
-@kernel
 def clip(point: Vector) -> Vector:
     return np.minimum(np.maximum(point, 0.0), 1.0)
 

@@ -6,6 +6,7 @@ from collections.abc import Generator
 import numpy as np
 
 from cfo_lib.compiled import Matrix, Vector, kernel
+from cfo_lib.linear import dot, times
 from cfo_lib.optimize.cube import Cube, Phase, along_axes, clip
 
 DIFFERENCE = 1e-8  # about the square root of the rounding error
@@ -31,7 +32,7 @@ def polish(cube: Cube, x: Vector, cost: float) -> Phase:
         slow_steps = slow_steps + 1 if gain < 0.01 * (cost - cube.best_cost) else 0
         if slow_steps == 2 or (central and not gain > 0):
             return
-        if not central and _largest(step) < 100 * DIFFERENCE:  # one-sided differences now mislead
+        if not central and np.abs(step).max() < 100 * DIFFERENCE:  # one-sided differences now mislead
             central, step = True, np.zeros(cube.dim)
 
 
@@ -41,7 +42,7 @@ def _line_search(
     """Jump to the bottom of the parabola through `x` and the last trial, until that is near the trial."""
     best, best_cost, length = x, cost, 1.0
     for _ in range(12):
-        trial = _advance(x, length, direction)
+        trial = clip(x + length * direction)
         trial_cost = (yield from cube.evaluate(trial[None])).item()
         bend = trial_cost - cost - slope * length
         stretch = -slope * length / bend / 2 if bend > 0 else math.inf
@@ -55,12 +56,11 @@ def _line_search(
     return best, best_cost
 
 
-@kernel
 def _neighbours(x: Vector, central: bool) -> tuple[Vector, Vector]:
     """The two ends of each coordinate's difference."""
     if central:
         return clip(x + DIFFERENCE), clip(x - DIFFERENCE)
-    return np.where(x > 0.5, x - DIFFERENCE, x + DIFFERENCE), x
+    return x + np.copysign(DIFFERENCE, 0.5 - x), x
 
 
 @kernel
@@ -71,11 +71,12 @@ def _gradient(
 
     An entry is 0 if its way down is barred, by a wall of the cube or by an infinite cost.
     """
-    gradient = (costs_ahead - costs_behind) / (ahead - behind)
-    for i, entry in enumerate(gradient):
-        if not np.isfinite(entry) or x[i] == (0 if entry > 0 else 1):
-            gradient[i] = 0.0
-    unit = unit or _largest(gradient)
+    gradient, largest = np.zeros(len(x)), 0.0
+    for i in range(len(x)):
+        entry = (costs_ahead[i] - costs_behind[i]) / (ahead[i] - behind[i])
+        if math.isfinite(entry) and x[i] != (0 if entry > 0 else 1):
+            gradient[i], largest = entry, max(largest, abs(entry))
+    unit = unit or largest
     return gradient / unit, unit
 
 
@@ -84,35 +85,19 @@ def _direction(
     inverse_hessian: Matrix, x: Vector, gradient: Vector, previous: Vector, s: Vector
 ) -> tuple[Vector, float]:
     """Learn from the last step `s` by the BFGS formula. Return the next step, and the slope along it."""
-    free = np.where((gradient != 0) | ((x > 0) & (x < 1)), 1.0, 0.0)
-    y = (gradient - previous) * free
-    sy = (s * y).sum()
+    free, y, hy = np.zeros(len(x)), np.zeros(len(x)), np.zeros(len(x))
+    for i in range(len(x)):
+        if gradient[i] != 0 or 0 < x[i] < 1:
+            free[i], y[i] = 1.0, gradient[i] - previous[i]
+    times(y, inverse_hessian, hy)
+    sy, yhy = dot(s, y), dot(y, hy)
     if sy > 0:
-        hy = _times(inverse_hessian, y)
-        yhy = (y * hy).sum()
         growth = min(10.0, max(1.0, sy / yhy))  # unaided, BFGS is slow to lengthen steps that are too short
         u = (0.5 * (1 + growth * yhy / sy) * s - growth * hy) / sy
         for i, row in enumerate(inverse_hessian):
-            for j in range(len(s)):
+            for j in range(len(x)):
                 row[j] = growth * row[j] + (s[i] * u[j] + u[i] * s[j])
-    direction = -_times(inverse_hessian, gradient) * free
-    return direction, (direction * gradient).sum()
-
-
-@kernel
-def _times(symmetric: Matrix, vector: Vector) -> Vector:
-    product = np.zeros(len(vector))
-    for i, row in enumerate(symmetric):
-        for j in range(len(vector)):
-            product[j] += vector[i] * row[j]
-    return product
-
-
-@kernel
-def _advance(x: Vector, length: float, direction: Vector) -> Vector:
-    return clip(x + length * direction)
-
-
-@kernel
-def _largest(vector: Vector) -> float:
-    return np.abs(vector).max()
+    uphill = np.zeros(len(x))
+    times(gradient, inverse_hessian, uphill)
+    direction = -uphill * free
+    return direction, dot(direction, gradient)

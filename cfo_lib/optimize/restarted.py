@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.random import Generator
 
-from cfo_lib.compiled import Indices, Matrix, Vector, inline, kernel
+from cfo_lib.compiled import Indices, Matrix, Vector, kernel
 from cfo_lib.elementary import exponential, log
+from cfo_lib.linear import add_multiple, dot, times
 from cfo_lib.optimize.box import Box
 from cfo_lib.optimize.cube import Cube, Phase
 from cfo_lib.optimize.halton import Halton
@@ -95,10 +96,12 @@ class RestartedCFO(Method):
             draws, kicks = _kicks(sequence.take(n), shape)
             probes = _fall(probes, masses, self.gravity, self.common_centre) + kicks
             costs = yield from cube.evaluate(probes)
-            order, least, median = _rank(probes, costs, kicks)
+            by_cost = costs.argsort(kind="stable")
+            order = _ranks(probes, by_cost, kicks).argsort(kind="stable")
             probes = probes[order]
             size = _learn(shape, drift, draws, kicks, order, merits, self.memory)
 
+            least, median = costs.item(by_cost[0]), costs.item(by_cost[n // 2])
             idle = 0 if least < best or median < best_median else idle + 1
             best, best_median = min(best, least), min(best_median, median)
             negligible = max(1e-14 * abs(best), 1e-3 * (best - cube.best_cost))
@@ -113,42 +116,38 @@ def _fall(probes: Matrix, masses: Vector, gravity: float, common_centre: bool) -
     This is Meng's equations (1)-(2) with masses from ranks, a pull in proportion to distance, and G
     divided by the mass that pulls, so that no probe overshoots.
     """
-    centres, moment, mass = np.empty_like(probes), np.zeros(probes.shape[1]), 0.0
+    fallen, moment, mass = np.empty(probes.shape), np.zeros(probes.shape[1]), 0.0
+    pulling = 0  # how many probes are in the moment
     for p, probe in enumerate(probes):
-        mass += masses[p]
-        for i in range(len(probe)):
-            moment[i] += masses[p] * probe[i]
-            centres[p, i] = moment[i] / mass
-    if common_centre:
-        return probes + gravity * (centres[-1] - probes)
-    return probes + gravity * (centres - probes)
+        while pulling < (len(probes) if common_centre else p + 1):
+            add_multiple(moment, masses[pulling], probes[pulling])
+            mass, pulling = mass + masses[pulling], pulling + 1
+        for i, x in enumerate(probe):
+            fallen[p, i] = x + gravity * (moment[i] / mass - x)
+    return fallen
 
 
 @kernel
 def _kicks(uniform: Matrix, shape: Matrix) -> tuple[Matrix, Matrix]:
     """Nearly normal draws (Tukey's lambda distribution with λ = 1/8), and the same times `shape`."""
     draws = 5.4 * (np.sqrt(np.sqrt(np.sqrt(uniform))) - np.sqrt(np.sqrt(np.sqrt(1 - uniform))))
-    kicks = np.zeros_like(draws)
-    for k in range(len(shape)):
-        for p in range(len(draws)):
-            _add(kicks[p], draws[p, k], shape[k])
+    kicks = np.zeros(draws.shape)
+    for p in range(len(draws)):
+        times(draws[p], shape, kicks[p])
     return draws, kicks
 
 
 @kernel
-def _rank(probes: Matrix, costs: Vector, kicks: Matrix) -> tuple[Indices, float, float]:
-    """The probes from fittest to least fit, and their least and median cost.
-
-    A probe outside the cube has the cost of the nearest point inside, and loses rank for its distance.
-    """
-    n, by_cost = len(costs), np.argsort(costs, kind="mergesort")
-    ranks, mean_square_kick = np.zeros(n), (kicks * kicks).sum() / kicks.size
+def _ranks(probes: Matrix, by_cost: Indices, kicks: Matrix) -> Vector:
+    """A probe outside the cube has the cost of the nearest point inside, and loses rank for its distance."""
+    ranks, mean_square_kick = np.empty(len(probes)), dot(kicks.ravel(), kicks.ravel()) / kicks.size
     for rank, p in enumerate(by_cost):
+        square_distance = 0.0
         for x in probes[p]:
             outside = max(0.0, -x, x - 1)
-            ranks[p] += outside * outside
-        ranks[p] = rank + n / 2 * ranks[p] / mean_square_kick
-    return np.argsort(ranks, kind="mergesort"), costs[by_cost[0]], costs[by_cost[n // 2]]
+            square_distance += outside * outside
+        ranks[p] = rank + len(probes) / 2 * square_distance / mean_square_kick
+    return ranks
 
 
 @kernel
@@ -159,34 +158,20 @@ def _learn(
 
     All kicks grow while the good ones keep to one direction. Both rules, and their rates, follow CMA-ES.
     """
-    dim, n_effective = len(drift), 1 / (np.maximum(merits, 0) ** 2).sum()
+    dim, n_effective = len(drift), 1 / dot(merits[: len(merits) // 2], merits)
     drift_rate = (n_effective + 2) / (dim + n_effective + 5)
     damping = 1 + drift_rate + 2 * max(0.0, np.sqrt((n_effective - 1) / (dim + 1)) - 1)
     shape_rate = min(0.5, (n_effective - 1) / ((dim + 2) * (dim + 2) + n_effective))
 
     drift *= 1 - drift_rate
-    for merit, p in zip(merits, order):  # noqa: B905 (numba has no strict zip)
-        weight = shape_rate * merit
+    for rank, p in enumerate(order):
+        merit, weight = merits[rank], shape_rate * merits[rank]
         if merit > 0:
-            _add(drift, np.sqrt(drift_rate * (2 - drift_rate) * n_effective) * merit, draws[p])
+            add_multiple(drift, np.sqrt(drift_rate * (2 - drift_rate) * n_effective) * merit, draws[p])
         else:  # a long, bad kick must not turn the shape inside out
-            weight *= dim / max(1.0, _square(draws[p]))
+            weight *= dim / max(1.0, dot(draws[p], draws[p]))
         for k in range(dim if memory else 0):
-            _add(shape[k], weight * draws[p, k], kicks[p])
-    excess = np.sqrt(_square(drift) / dim) - (1 - 0.25 / dim)  # about 0 if ranks were blind
+            add_multiple(shape[k], weight * draws[p, k], kicks[p])
+    excess = np.sqrt(dot(drift, drift) / dim) - (1 - 0.25 / dim)  # about 0 if ranks were blind
     shape *= exponential(min(1.0, drift_rate / damping * excess))
-    return np.sqrt(_square(shape.ravel()))
-
-
-@inline
-def _add(row: Vector, factor: float, other: Vector) -> None:
-    for i in range(len(row)):
-        row[i] += factor * other[i]
-
-
-@inline
-def _square(row: Vector) -> float:
-    total = 0.0
-    for entry in row:
-        total += entry * entry
-    return total
+    return np.sqrt(dot(shape.ravel(), shape.ravel()))

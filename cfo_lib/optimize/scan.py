@@ -29,7 +29,7 @@ def scan(cube: Cube) -> Phase:
     yield from cube.evaluate(np.where(ranks <= np.arange(cube.dim)[:, None], best_places, x))
 
 
-@kernel
+@np.errstate(all="ignore")  # infinite costs simply fail the test
 def _adds_up(alone: Vector, together: float, cost: float) -> bool:
     return abs(together - cost - (alone - cost).sum()) < 1e-3 * np.abs(alone - cost).sum()
 
