@@ -41,12 +41,8 @@ def execute(
             options |= {"env": os.environ | environment, "cwd": str(root() / NOTEBOOKS)}
             with log.open("wb") as file:
                 await super().start_kernel(**options, stdout=file, stderr=file)
-
-        async def is_alive(self) -> bool:  # type: ignore[override]
-            # papermill's client asks every second.
-            if stop.is_set() and self.provisioner:
-                await self.provisioner.kill()
-            return await super().is_alive()
+            process = self.provisioner.process  # type: ignore[union-attr]
+            threading.Thread(target=lambda: stop.wait() and process.kill(), daemon=True).start()
 
     node = nbformat.reads(notebook.content.decode(), as_version=4)
     if any(tagged(cell, INJECTED) for cell in node.cells):

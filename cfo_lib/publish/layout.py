@@ -10,6 +10,7 @@ SHIPPED = PACKAGE / "compendium"  # exists only in a wheel
 NOTEBOOKS = "notebooks"
 FIGURES = "figures"
 PUBLISHED = "data/published"
+BENCHMARKS = "data/benchmarks"
 RESULTS = "data/results"
 CLAIMS = "data/results/claims"
 RECORDS = "data/provenance"

@@ -13,7 +13,7 @@ import pandas as pd
 from IPython.display import display
 
 from cfo_lib.publish import layout, tables
-from cfo_lib.publish.layout import CLAIMS, FIGURES, PUBLISHED, RESULTS, CompendiumError
+from cfo_lib.publish.layout import BENCHMARKS, CLAIMS, FIGURES, PUBLISHED, RESULTS, CompendiumError
 from cfo_lib.publish.records import (
     FORMAT,
     Record,
@@ -141,6 +141,10 @@ class Report:
     def published(self, name: str, **options: Any) -> pd.DataFrame:
         """A paper's numbers, from data/published/. Options go to `pandas.read_csv`."""
         return self._read_csv(f"{PUBLISHED}/{name}.csv", **options)
+
+    def benchmark(self, name: str, **options: Any) -> pd.DataFrame:
+        """What `make benchmark` measured, from data/benchmarks/."""
+        return self._read_csv(f"{BENCHMARKS}/{name}.csv", **options)
 
     def results(self, name: str, **options: Any) -> pd.DataFrame:
         """Another notebook's runs: from this run's folder if they are there, or else the stored ones."""
