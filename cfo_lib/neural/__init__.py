@@ -1,0 +1,1 @@
+"""Sigmoid networks, and the ways to train them."""

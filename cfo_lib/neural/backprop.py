@@ -1,0 +1,75 @@
+"""BP: gradient descent with a fixed rate."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from cfo_lib.compiled import Indices, Vector, kernel
+from cfo_lib.lanes import WIDTH, Block, in_blocks
+from cfo_lib.neural.network import Problem, squares_and_gradient
+from cfo_lib.neural.training import Descent, Path
+
+GRADIENT_COST = (
+    3  # in evaluations of the loss: the pass forward, and two products for each weight on the way back
+)
+
+
+@dataclass(frozen=True)
+class Backprop(Descent):
+    """w ← w - rate · gradient + momentum · (the last change), for `steps` epochs.
+
+    gradient: of the problem's own "loss", of half the "summed" squared error, or of half each "sample"'s
+        squared error, with a change after every sample.
+    """
+
+    rate: float = 0.5
+    momentum: float = 0.0
+    steps: int = 1000
+    gradient: Literal["loss", "summed", "sample"] = "loss"
+
+    def descend(self, problem: Problem, weights: Vector, goal: float) -> Path:
+        weights, packed = problem.network.checked(weights).copy(), problem.packed
+        rate = self.rate * (2 * packed.scale if self.gradient == "loss" else 1)
+        # Each sample alone in the first lane of a block; none, when the whole batch makes one change.
+        rows = (
+            np.hstack([problem.inputs, problem.targets]) if self.gradient == "sample" else problem.inputs[:0]
+        )
+        spread = np.zeros((len(rows) * WIDTH, rows.shape[1]))
+        spread[::WIDTH] = rows
+        losses = _descend(weights, rate, self.momentum, self.steps, goal, in_blocks(spread), *packed)
+        return Path(weights, losses, 1.0 + GRADIENT_COST * np.arange(len(losses)))
+
+
+@kernel
+def _descend(
+    weights: Vector,
+    rate: float,
+    momentum: float,
+    steps: int,
+    goal: float,
+    samples: Block,
+    sizes: Indices,
+    linear: bool,
+    inputs: Block,
+    targets: Block,
+    present: Block,
+    scale: float,
+) -> Vector:
+    losses, gradient, change = np.empty(steps + 1), np.empty(len(weights)), np.zeros(len(weights))
+    first_lane = np.zeros((1, WIDTH))
+    first_lane[0, 0] = 1.0
+    for step in range(steps + 1):
+        loss = scale * squares_and_gradient(weights, gradient, sizes, linear, inputs, targets, present)
+        losses[step] = np.inf if np.isnan(loss) else loss
+        if step == steps or not goal < loss < np.inf:
+            break
+        for s in range(max(1, len(samples))):
+            if len(samples):
+                x = samples[s, : sizes[0]].reshape(1, -1, WIDTH)
+                y = samples[s, sizes[0] :].reshape(1, -1, WIDTH)
+                squares_and_gradient(weights, gradient, sizes, linear, x, y, first_lane)
+            for w in range(len(weights)):
+                change[w] = momentum * change[w] - rate * gradient[w]
+                weights[w] += change[w]
+    return losses[: step + 1]

@@ -1,0 +1,146 @@
+"""Training as Meng's section 4.1 has it: any global search, then any local descent."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import OptimizeResult
+
+from cfo_lib.checks import Settings
+from cfo_lib.compiled import Vector
+from cfo_lib.neural.network import Problem
+from cfo_lib.optimize.method import Method
+from cfo_lib.optimize.search import minimize
+
+
+class Path(NamedTuple):
+    """Where a phase ended, with the loss and the work so far at its start and after each of its steps."""
+
+    weights: Vector
+    losses: Vector
+    work: Vector
+
+
+@dataclass(frozen=True)
+class Descent(Settings, ABC):
+    @abstractmethod
+    def descend(self, problem: Problem, weights: Vector, goal: float) -> Path:
+        """Improve `weights`, and stop early once the loss is at most `goal`."""
+
+
+@dataclass(frozen=True)
+class Switch(Settings):
+    """End the search once its best loss has changed by less than `tolerance` in each of `patience` steps."""
+
+    tolerance: float = 0.01
+    patience: int = 5
+    relative: bool = False
+
+    def watcher(self) -> Callable[[OptimizeResult], bool]:
+        recent: deque[float] = deque(maxlen=self.patience + 1)
+
+        def stalled(state: OptimizeResult) -> bool:
+            recent.append(state.fun)
+            return len(recent) > self.patience and all(
+                recent[k] - recent[k + 1] < self.tolerance * (recent[k] if self.relative else 1)
+                for k in range(self.patience)
+            )
+
+        return stalled
+
+
+@dataclass(frozen=True)
+class Hybrid(Settings):
+    """A way to train: a search, a descent, or one after the other.
+
+    max_iter, max_evals, switch: what ends the search, as for `minimize`.
+    start, limit: weights begin in [-start, start], and the search stays in [-limit, limit].
+    starts: how often to begin anew while the goal is not reached. The best result is kept.
+    """
+
+    search: Method | str | None = None
+    descent: Descent | None = None
+    max_iter: int | None = field(default=None, metadata={"least": 0})
+    max_evals: int | None = None
+    switch: Switch | None = None
+    start: float = 1.0
+    limit: float = 10.0
+    starts: int = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.search is None and self.descent is None:
+            raise ValueError("Hybrid needs a search, a descent or both")
+        if self.search is not None and self.start > self.limit:
+            raise ValueError(f"Hybrid: start ({self.start}) must not exceed limit ({self.limit})")
+
+
+@dataclass(frozen=True)
+class Training:
+    """The trained weights, and how they were reached.
+
+    history: the loss at the start and after each step: an iteration of a search or an epoch of a descent.
+    work: the work done by then, in evaluations of the loss, up to the very one that reached the goal.
+    search_steps: how many of the steps were the search's.
+    """
+
+    weights: Vector
+    loss: float
+    success: bool
+    history: Vector
+    work: Vector
+    search_steps: int
+
+    @property
+    def steps(self) -> int:
+        return len(self.history) - 1
+
+
+def train(problem: Problem, hybrid: Hybrid, *, goal: float | None = None, rng: Any = 0) -> Training:
+    """Train a network, until the hybrid's limits or until the loss is at most `goal`."""
+    rng, enough = np.random.default_rng(rng), -math.inf if goal is None else float(goal)
+    paths: list[Path] = []
+    history: list[Vector] = []
+    work: list[Vector] = []
+    search_steps = 0
+
+    def record(path: Path, skip: int = 0) -> None:
+        paths.append(path)
+        if len(path.losses) > skip:
+            history.append(path.losses[skip:])
+            work.append(path.work[skip:] + (work[-1][-1] if work else 0) - (path.work[0] if skip else 0))
+
+    for _ in range(hybrid.starts):
+        if hybrid.search is None:
+            weights = hybrid.start * (2 * rng.random(problem.n_weights) - 1)
+        else:
+            record(_search(problem, hybrid, hybrid.search, enough, rng))
+            weights, search_steps = paths[-1].weights, search_steps + len(paths[-1].losses) - 1
+        if hybrid.descent is not None:  # it begins where the search ended, which is no new step
+            record(hybrid.descent.descend(problem, weights, enough), skip=hybrid.search is not None)
+        if paths[-1].losses[-1] <= enough:
+            break
+    best = min(paths, key=lambda path: path.losses[-1])  # step 5: a descent that ends worse is dropped
+    loss = float(best.losses[-1])
+    success = loss < math.inf if goal is None else loss <= enough
+    return Training(best.weights, loss, success, np.concatenate(history), np.concatenate(work), search_steps)
+
+
+def _search(problem: Problem, hybrid: Hybrid, method: Method | str, goal: float, rng: Any) -> Path:
+    result = minimize(
+        problem,
+        np.full((problem.n_weights, 2), (-hybrid.limit, hybrid.limit)),
+        method,
+        start_bounds=np.full((problem.n_weights, 2), (-hybrid.start, hybrid.start)),
+        max_evals=hybrid.max_evals,
+        max_iter=hybrid.max_iter,
+        callback=hybrid.switch.watcher() if hybrid.switch else None,
+        target=goal,
+        rng=rng,
+        vectorized=True,
+    )
+    return Path(result.x, result.history, result.history_nfev.clip(max=result.nfev_to_target).astype(float))

@@ -1,0 +1,1 @@
+"""The search loop, the box, and a file for each method."""

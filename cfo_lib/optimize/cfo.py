@@ -1,0 +1,141 @@
+"""Central force optimization: Meng's equations (1) and (2)."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.random import Generator
+
+from cfo_lib.compiled import Indices, Matrix, Vector, kernel
+from cfo_lib.elementary import power
+from cfo_lib.lanes import WIDTH, if_above, lanes, load, store
+from cfo_lib.optimize.box import Box
+from cfo_lib.optimize.method import Budget, Method, Steps
+
+STARTS = ("random", "axes", "diagonal")
+
+
+@dataclass(frozen=True)
+class CFO(Method):
+    """Probes fall towards every fitter probe. The defaults are the paper's, with G = 2.
+
+    n_probes: by default 8 for each dimension and, unless they start on the axes, at most 240.
+    gravity, alpha, beta: G, α and β of equation (1), with no factor ½.
+    start: "random", evenly spaced on the "axes" or the "diagonal", or an (n, d) array of positions.
+    repair: a coordinate that leaves the box goes "halfway" to the wall from where it was, or is "clip"ped.
+    """
+
+    n_probes: int | None = None
+    gravity: float = 2.0
+    alpha: float = 1.0
+    beta: float = 3.0
+    start: Any = "random"
+    repair: Literal["halfway", "clip"] = "halfway"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.start, str) and self.start not in STARTS:
+            raise ValueError(
+                f"CFO: start must be one of {STARTS} or an array of positions, not {self.start!r}"
+            )
+
+    def search(self, box: Box, rng: Generator, budget: Budget) -> Steps:
+        positions = self.first_positions(box, rng)
+        while True:
+            fitness = -(yield positions)
+            pull = acceleration(positions, fitness, self.gravity, self.alpha, self.beta)  # (1)
+            _move(positions, pull, box.lower, box.upper, self.repair == "halfway")  # (2)
+
+    def first_positions(self, box: Box, rng: Generator) -> Matrix:
+        if not isinstance(self.start, str):
+            positions = np.array(self.start, dtype=float, order="C", ndmin=1)
+            shape = (self.n_probes or max(1, len(positions)), box.dim)
+            if positions.shape != shape:
+                raise ValueError(f"CFO: start must have shape {shape}, not {positions.shape}")
+            if not box.contains(positions).all():
+                raise ValueError("CFO: every position in start must lie inside bounds")
+            return positions
+        n = self.n_probes or (8 * box.dim if self.start == "axes" else min(8 * box.dim, 240))
+        if self.start == "random":
+            return box.start.sample(n, rng)
+        box.require_room(n)
+        fractions = np.full((n, box.dim), 0.5)
+        if self.start == "diagonal":
+            fractions[:] = np.linspace(0, 1, n)[:, None]
+        else:
+            for axis, probes in enumerate(np.array_split(fractions, box.dim)):
+                probes[:, axis] = np.linspace(0, 1, len(probes))
+        return box.start.place(fractions)
+
+
+def acceleration(positions: Matrix, fitness: Vector, gravity: float, alpha: float, beta: float) -> Matrix:
+    """Pull on each probe from every fitter one: Meng's equation (1). Coincident probes exert none.
+
+    An infinite fitness counts as the best or the worst finite one.
+    """
+    fittest_first = (-fitness).argsort(kind="stable")
+    return _acceleration(positions, fitness, fittest_first, float(gravity), float(alpha), float(beta))
+
+
+@kernel
+def _acceleration(
+    positions: Matrix, fitness: Vector, order: Indices, gravity: float, alpha: float, beta: float
+) -> Matrix:
+    n, dim = positions.shape
+    x, f = _ranked(positions, fitness, order)
+    pull = np.empty((n, dim))
+    own, own_f, weights = np.zeros((dim, WIDTH)), np.zeros((1, WIDTH)), np.empty((n, WIDTH))
+    for first in range(0, n, WIDTH):  # a lane for each of the probes p = first, first + 1, ...
+        last = min(first + WIDTH, n)
+        for p in range(first, last):
+            own_f[0, p - first] = f[p]
+            for i in range(dim):
+                own[i, p - first] = x[p, i]
+
+        for k in range(last):  # only these can be fitter
+            squared = lanes(0.0)
+            for i in range(dim):
+                gap = x[k, i] - load(own, i)
+                squared += gap * gap
+            store(weights, k, squared)
+        for k in range(last):
+            squared, lead = load(weights, k), f[k] - load(own_f, 0)
+            weight = power(lead, alpha) / power(squared, beta / 2)  # (Mk - Mp)^α / |Rk - Rp|^β
+            store(weights, k, if_above(lead, 0.0, if_above(squared, 0.0, weight, 0.0), 0.0))
+        for i in range(dim):
+            here, summed = load(own, i), lanes(0.0)
+            for k in range(last):
+                summed += load(weights, k) * (x[k, i] - here)
+            store(own, i, gravity * summed)
+
+        for p in range(first, last):
+            for i in range(dim):
+                pull[order[p], i] = own[i, p - first]
+    return pull
+
+
+@kernel
+def _ranked(positions: Matrix, fitness: Vector, order: Indices) -> tuple[Matrix, Vector]:
+    worst, best = np.inf, -np.inf
+    for value in fitness:
+        if np.isfinite(value):
+            worst, best = min(worst, value), max(best, value)
+    x, f = np.empty(positions.shape), np.empty(len(order))
+    for rank, p in enumerate(order):
+        f[rank] = min(max(fitness[p], worst), best)
+        for i in range(positions.shape[1]):
+            x[rank, i] = positions[p, i]
+    return x, f
+
+
+@kernel
+def _move(positions: Matrix, pull: Matrix, lower: Vector, upper: Vector, halfway: bool) -> None:
+    for p in range(len(positions)):
+        for i in range(len(lower)):
+            old = positions[p, i]
+            new = old + pull[p, i]
+            if new < lower[i]:
+                new = lower[i] + 0.5 * (old - lower[i]) if halfway else lower[i]
+            if new > upper[i]:
+                new = upper[i] - 0.5 * (upper[i] - old) if halfway else upper[i]
+            positions[p, i] = old if np.isnan(new) else new  # opposite pulls that both overflowed
