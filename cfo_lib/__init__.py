@@ -1,4 +1,4 @@
-"""Central force optimization (Meng 2013), chaos search (Jiang 2010) and the methods they are compared with."""
+"""Central force optimization (Meng 2013), chaos search (Jiang 2010) and their rivals."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

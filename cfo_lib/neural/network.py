@@ -15,7 +15,7 @@ from cfo_lib.lanes import WIDTH, Block, Lanes, in_blocks, lanes, load, store, to
 
 @dataclass(frozen=True)
 class Network(Settings):
-    """Layers of the given sizes, inputs first. The output nodes are "sigmoid", as in both papers, or "linear".
+    """Layers of the given sizes, inputs first, with "sigmoid" outputs as in both papers, or "linear" ones.
 
     The weights are one vector: for each layer, the (inputs, outputs) matrix row by row, then the biases.
     This is Meng's equation (35).

@@ -18,8 +18,10 @@ from cfo_lib.optimize.gso import GSO
 from cfo_lib.optimize.method import Aside, Budget, Method
 from cfo_lib.optimize.pso import PSO
 from cfo_lib.optimize.random_search import RandomSearch
+from cfo_lib.optimize.restarted import RestartedCFO
 
 METHODS: dict[str, Callable[[], Method]] = {
+    "restarted-cfo": RestartedCFO,
     "cfo": CFO,
     "chaos": ChaosSearch,
     "pso": PSO,

@@ -1,0 +1,114 @@
+"""The tests behind the verdicts. Each weighs runs against one statement and returns the evidence."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+LEVEL = 0.05
+_Z = 1.959963984540054  # the normal quantile for a 95% interval
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Whether runs agree with a statement, with our value and its 95% interval as the ledger prints them.
+
+    distance: how far the runs are from agreeing, or from agreeing comfortably. It only ranks readings.
+    """
+
+    agrees: bool
+    ours: str
+    low: str = ""
+    high: str = ""
+    note: str = ""
+    distance: float = 0.0
+
+
+def number(value: float) -> str:
+    """Three significant digits, or the nearest whole number."""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
+def central(values: ArrayLike, share: float = 0.95) -> tuple[float, float, float]:
+    """The median between the ends of the central `share`. The ends are runs, so infinite values do no harm."""
+    ordered = np.sort(values)
+    outer = int((1 - share) / 2 * (len(ordered) - 1) + 0.5)
+    return float(ordered[outer]), float(np.median(ordered)), float(ordered[-1 - outer])
+
+
+def wilson(successes: int, n: int) -> tuple[float, float]:
+    """Wilson's 95% interval for a rate."""
+    centre = (successes + _Z * _Z / 2) / (n + _Z * _Z)
+    half = _Z * math.sqrt(successes * (n - successes) / n + _Z * _Z / 4) / (n + _Z * _Z)
+    return (centre - half if successes else 0.0), (centre + half if successes < n else 1.0)
+
+
+def holm(p_values: ArrayLike) -> np.ndarray:
+    """Holm's correction for testing several hypotheses at once."""
+    p = np.asarray(p_values, dtype=float)
+    order = p.argsort(kind="stable")
+    corrected = np.empty_like(p)
+    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
+    return corrected
+
+
+def matches_run(published: float, values: ArrayLike) -> Evidence:
+    """Could one of our runs have given this number? It must lie in their central 95%. Lower is better."""
+    low, middle, high = central(values)
+    side = "" if low <= published <= high else "ours is worse" if low > published else "ours is better"
+    miss = max(middle / published, published / middle) if middle > 0 else math.inf
+    return Evidence(not side, number(middle), number(low), number(high), side, miss)
+
+
+def matches_mean(published: float, values: ArrayLike, paper_runs: int) -> Evidence:
+    """Could a mean of as few runs as the paper's have given this number? Lower is better."""
+    if not np.size(values):
+        return Evidence(False, "none", note="no run succeeded", distance=math.inf)
+    means = np.random.default_rng(0).choice(np.asarray(values, dtype=float), (4000, paper_runs)).mean(axis=1)
+    found = matches_run(published, means)
+    mean = number(float(np.mean(np.asarray(values, dtype=float))))
+    return Evidence(found.agrees, mean, found.low, found.high, found.note, found.distance)
+
+
+def matches_rate(published: float, successes: ArrayLike, paper_runs: int) -> Evidence:
+    """Could as few runs as the paper's have given this rate? An exact binomial test at the nearest count."""
+    from scipy.stats import binomtest  # slow to import, and workers never need it
+
+    n, k = np.size(successes), int(np.sum(successes))
+    agrees = binomtest(round(published * paper_runs), paper_runs, k / n).pvalue >= LEVEL
+    side = "" if agrees else "ours is worse" if k / n < published else "ours is better"
+    low, high = wilson(k, n)
+    return Evidence(bool(agrees), f"{k / n:.1%}", f"{low:.1%}", f"{high:.1%}", side, abs(k / n - published))
+
+
+def superiority(values: ArrayLike, rival: ArrayLike) -> tuple[float, float, float]:
+    """The effect size: the chance that a run is lower than a rival's, ties counting half, amid its interval.
+
+    The 95% interval is DeLong's, from the variance of each run's share of wins.
+    """
+    ours, theirs = np.asarray(values, dtype=float)[:, None], np.asarray(rival, dtype=float)
+    wins = (ours < theirs) + 0.5 * (ours == theirs)
+    half = _Z * math.sqrt(
+        sum(shares.var() / max(1, len(shares) - 1) for shares in (wins.mean(0), wins.mean(1)))
+    )
+    return max(0.0, wins.mean() - half), float(wins.mean()), min(1.0, wins.mean() + half)
+
+
+def beats(contests: Mapping[str, tuple[ArrayLike, ArrayLike]]) -> Evidence:
+    """Is the first of every pair lower than the second? One-sided rank tests, with Holm's correction.
+
+    Our value is the effect size of the contest that goes worst, which the note names by its key.
+    """
+    from scipy.stats import mannwhitneyu
+
+    tests = (mannwhitneyu(*pair, alternative="less", method="asymptotic") for pair in contests.values())
+    p = holm(np.nan_to_num([test.pvalue for test in tests], nan=1.0))  # NaN when every run ties
+    effects = [superiority(*pair) for pair in contests.values()]
+    worst = min(range(len(effects)), key=lambda k: effects[k][1])
+    low, effect, high = effects[worst]
+    name, won = list(contests)[worst], int((p < LEVEL).sum())
+    note = f"wins {won} of {len(p)} rank tests; worst: {name}" if len(p) > 1 else name
+    note += f", p = {p[worst]:.2g}" if p[worst] >= 0.001 else ", p < 0.001"
+    return Evidence(won == len(p), f"P(better) = {effect:.2f}", f"{low:.2f}", f"{high:.2f}", note, 1 - effect)
