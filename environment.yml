@@ -27,6 +27,7 @@ dependencies:
   # Clusters and tests
   - distributed>=2026.8
   - hatchling
+  - markdown-it-py
   - nbval
   - psutil
   - pytest

@@ -56,11 +56,12 @@ def parse(text: str, like: Any) -> Any:
     """Read `text` as a value of the same type as `like`."""
     text = text.strip()
     try:
-        value = WORDS[text.lower()] if text.lower() in WORDS else ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError):
-        value = text
-        if isinstance(like, list | tuple):  # bare words: cfo,pso or [cfo, pso]
+        value = ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError):  # bare words: false, cfo,pso or [cfo, pso]
+        if isinstance(like, list | tuple):
             value = [parse(word, like[0] if like else None) for word in text.strip("[]()").split(",")]
+        else:
+            value = WORDS.get(text.lower(), text)
     return text if isinstance(like, str) and not isinstance(value, str) else _conform(value, like)
 
 

@@ -241,7 +241,11 @@ class Report:
         return pd.read_csv(self._open(path), **exact | options)
 
     def _write_record(self) -> None:
-        modules = [module for name, module in list(sys.modules.items()) if name.split(".")[0] == "cfo_lib"]
+        # The cluster module only carries runs to and fro, and a record should not tell where they ran.
+        names = {name for name in list(sys.modules) if name.split(".")[0] == "cfo_lib"} - {
+            "cfo_lib.study.cluster"
+        }
+        modules = [sys.modules[name] for name in names]
         files = [Path(module.__file__).resolve() for module in modules if module.__file__]
         self._record["code"] = sorted(file.relative_to(layout.PACKAGE.parent).as_posix() for file in files)
         write_record(self._out, self._record)

@@ -29,7 +29,7 @@ def publish(name: str, paths: Iterable[str], stage: Path, out: Path) -> None:
 def prune(names: Collection[str], out: Path) -> None:
     """Remove what was made by notebooks that no longer exist."""
     for record in sorted((out / RECORDS).glob("*.json")):
-        if record.stem not in names and files_of(record):
+        if record.stem not in names:
             _withdraw(record, out)
             record.unlink()
 

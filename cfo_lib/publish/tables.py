@@ -18,7 +18,8 @@ SYMBOLS = {"−": "-", "×": r"\times", "±": r"\pm", "√": r"\surd", "‖": r"
 SYMBOLS |= {"·": r"\cdot", "✓": r"\surd", "✗": r"\times", "ᵢ": "_i", "ⱼ": "_j", "ₖ": "_k", "ᵀ": "^T"}
 ENCODER = UnicodeToLatexEncoder(unknown_char_policy=lambda c: f"(U+{ord(c):04X})", unknown_char_warning=False)
 
-LINE_CHARACTERS = 80  # of \small type, across a page
+# How many characters fit a line of the standard article class, in each size.
+SIZES = {r"\small": 74, r"\footnotesize": 80, r"\scriptsize": 86, r"\tiny": 100}
 PAGE_LINES = 42
 
 
@@ -112,9 +113,13 @@ def to_markdown(table: pd.DataFrame) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def _printed_length(text: str) -> int:
-    return len(
-        _convert(text, str, lambda formula: re.sub(r"[${}^_ ]", "", re.sub(r"\\[a-zA-Z]+", "x", formula)))
+def _printed_length(text: str) -> float:
+    """Roughly, in digits' widths: a command prints one sign, and signs and capitals are wide."""
+    printed = _convert(
+        text, str, lambda formula: re.sub(r"[${}^_ ]", "", re.sub(r"\\[a-zA-Z]+", "X", formula))
+    )
+    return sum(
+        1.6 if c.isupper() or c in "%&+<=>mw" or not (c.isascii() or c in RAISED) else 1 for c in printed
     )
 
 
@@ -124,18 +129,15 @@ def to_latex(table: pd.DataFrame) -> str:
     lengths = np.array([[_printed_length(cell) for cell in row] for row in rows]) + 2
     widths, size = lengths.max(axis=0), r"\small"
     columns = ["r" if number else "l" for number in numeric]
-    if widths.sum() > LINE_CHARACTERS:
+    if widths.sum() > SIZES[size]:
         # A column gets room for its longest word, and a share of the rest for its wordiness.
         words = [[re.findall(r"(?:\$[^$]*\$|\S)+", cell) or [""] for cell in row] for row in rows]
         least = (
             np.array([[min(max(map(_printed_length, cell)), 24) for cell in row] for row in words]).max(0) + 2
         )
-        sizes = [(r"\small", LINE_CHARACTERS), (r"\footnotesize", 88), (r"\scriptsize", 100), (r"\tiny", 120)]
-        size, room = next(
-            (pair for pair in sizes if pair[1] >= min(least.sum() + 15, widths.sum())), sizes[-1]
-        )
+        size = next((name for name in SIZES if SIZES[name] >= least.sum()), r"\tiny")
         wanted = np.sqrt((lengths - least).clip(0).mean(axis=0)) + 1e-9
-        widths = least + wanted / wanted.sum() * max(room - least.sum(), 0)
+        widths = least + wanted / wanted.sum() * max(SIZES[size] - least.sum(), 0)
         columns = [
             rf">{{\ragged{'left' if number else 'right'}\arraybackslash\hspace{{0pt}}}}"
             rf"p{{\dimexpr{math.floor(1000 * share) / 1000}\linewidth-2\tabcolsep\relax}}"

@@ -1,0 +1,96 @@
+"""A throw-away compendium of tiny notebooks, driven through the real command."""
+
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import nbformat
+import psutil
+
+PATIENCE = 180  # seconds after which something has surely hung
+CFO = "import sys; from cfo_lib.cli import main; sys.exit(main())"
+IMPORTS = """\
+import os, time
+from pathlib import Path
+import pandas as pd
+from cfo_lib.publish import Report
+from cfo_lib.study.runs import grid, seeded, sweep
+"""
+
+
+def wait_until(condition: Callable[[], object], patience: float = PATIENCE) -> None:
+    deadline = time.monotonic() + patience
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting for {condition}")
+        time.sleep(0.05)
+
+
+def alive(processes: list[psutil.Process]) -> list[psutil.Process]:
+    found = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return found
+
+
+def clean_environment(**extra: str) -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith("CFO_")} | extra
+
+
+class Compendium:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        (root / "notebooks").mkdir(parents=True, exist_ok=True)
+
+    def add(self, name: str, parameters: str, *cells: str) -> None:
+        new = nbformat.v4
+        first = new.new_code_cell(
+            f'{IMPORTS}report = Report("{name}")', metadata={"tags": ["nbval-ignore-output"]}
+        )
+        notebook = new.new_notebook(
+            cells=[
+                new.new_markdown_cell(f"# About {name}, α"),
+                first,
+                new.new_code_cell(parameters, metadata={"tags": ["parameters"]}),
+                *(new.new_code_cell(textwrap.dedent(cell).strip()) for cell in cells),
+            ],
+            metadata={"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}},
+        )
+        nbformat.write(notebook, self.root / "notebooks" / f"{name}.ipynb")
+
+    def edit(self, path: str, old: str, new: str) -> None:
+        text = (self.root / path).read_text(encoding="utf-8")
+        assert old in text
+        (self.root / path).write_text(text.replace(old, new), encoding="utf-8")
+
+    def start(self, *words: str, before: str = "", **environment: str) -> subprocess.Popen[str]:
+        """`before` is Python to run in the command's process first."""
+        return subprocess.Popen(
+            [sys.executable, "-c", f"{textwrap.dedent(before)}\n{CFO}", *words],
+            env=clean_environment(CFO_ROOT=str(self.root), **environment),
+            cwd=self.root,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            start_new_session=True,
+        )
+
+    def cfo(self, *words: str, status: int = 0, before: str = "", **environment: str) -> str:
+        process = self.start(*words, before=before, **environment)
+        said = process.communicate(timeout=PATIENCE)[0]
+        assert process.returncode == status, said
+        return said
+
+    def stored(self) -> dict[str, bytes]:
+        paths = [
+            path for folder in ("data", "figures", "notebooks") for path in (self.root / folder).rglob("*")
+        ]
+        files = [path for path in paths if path.is_file() and "__pycache__" not in path.parts]
+        return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in files}
