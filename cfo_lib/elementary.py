@@ -11,6 +11,8 @@ from cfo_lib.compiled import elementwise, inline
 from cfo_lib.lanes import Lanes, biased_exponent, if_above, low_bits_as_exponent, sqrt
 
 _ROUNDER = 1.5 * 2**52  # adding this leaves no bits for a fraction
+_BIASED_ROUNDER = _ROUNDER + 1023  # and this leaves k + 1023, the exponent of 2^k, in the lowest bits
+_LOG2_E = 1.4426950408889634
 # Constants in pieces whose multiples are exact (Cody and Waite's argument reduction).
 _LN2 = (0.6931471803691238, 1.9082149292705877e-10)
 _PI = (3.1415926534682512, 1.2154201012607932e-10, 4.044532497591901e-21)
@@ -25,7 +27,7 @@ def _nearest(x: Lanes) -> Lanes:
 
 @inline
 def _two_to(k: Lanes) -> Lanes:
-    return low_bits_as_exponent(k + (_ROUNDER + 1023))
+    return low_bits_as_exponent(k + _BIASED_ROUNDER)
 
 
 @inline
@@ -37,29 +39,34 @@ def _polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
 
 
 @inline
-def _exp_parts(x: Lanes, limit: float) -> tuple[Lanes, Lanes, Lanes]:
-    """k, p and q with exp(x) = 2^k p / q: the (6, 6) Padé approximant, for x clipped to ±limit."""
+def _clip(x: Lanes, limit: float) -> Lanes:
     x = if_above(x, limit, limit, x)
-    x = if_above(-limit, x, -limit, x)
-    k = _nearest(x * 1.4426950408889634)
-    r = (x - k * _LN2[0]) - k * _LN2[1]
+    return if_above(-limit, x, -limit, x)
+
+
+@inline
+def _exp_fraction(r: Lanes) -> tuple[Lanes, Lanes]:
+    """p and q with exp(r) = p / q, for |r| ≤ ½ log 2: the (5, 5) Padé approximant."""
     s = r * r
-    even = ((s + 840.0) * s + 75600.0) * s + 665280.0
-    odd = ((42.0 * s + 10080.0) * s + 332640.0) * r
-    return k, even + odd, even - odd
+    even, odd = (30.0 * s + 3360.0) * s + 30240.0, ((s + 420.0) * s + 15120.0) * r
+    return even + odd, even - odd
 
 
 @inline
 def logistic(x: Lanes) -> Lanes:
-    """1 / (1 + exp(-x)), with a single division."""
-    k, p, q = _exp_parts(x, 690.0)
-    p = p * _two_to(k)
+    """1 / (1 + exp(-x)), with a single division. The far left tail loses |x| units in the last place."""
+    x = _clip(x, 690.0)
+    biased = x * _LOG2_E + _BIASED_ROUNDER
+    p, q = _exp_fraction(x - (biased - _BIASED_ROUNDER) * (_LN2[0] + _LN2[1]))
+    p *= low_bits_as_exponent(biased)
     return p / (p + q)
 
 
 @inline
 def exponential(x: Lanes) -> Lanes:
-    k, p, q = _exp_parts(x, 750.0)
+    x = _clip(x, 750.0)
+    k = _nearest(x * _LOG2_E)
+    p, q = _exp_fraction((x - k * _LN2[0]) - k * _LN2[1])
     half = _nearest(0.5 * k)  # in two factors, to overflow and underflow as exp does
     return p / q * _two_to(half) * _two_to(k - half)
 
