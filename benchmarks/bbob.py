@@ -120,7 +120,7 @@ def main() -> None:
         cases += grid(method=methods, dimension=[dimension], function=FUNCTIONS, instance=instances)
     runs = sweep(run, cases).set_index(list(cases[0])).astype("Int64")
 
-    file = layout.root() / "data" / "benchmarks" / "bbob.csv"
+    file = layout.root() / layout.BENCHMARKS / "bbob.csv"
     file.parent.mkdir(parents=True, exist_ok=True)
     runs.to_csv(draft := file.with_suffix(".part"), lineterminator="\n")
     draft.replace(file)
