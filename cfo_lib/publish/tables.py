@@ -46,15 +46,16 @@ def cell_text(value: Any) -> str:
     if pd.isna(value) is True:
         return ""
     if isinstance(value, int | np.integer):
-        return (f"{value:,}" if abs(value) >= 1000 else str(value)).replace("-", "−")
+        return f"{value:,}".replace("-", "−")
     if not isinstance(value, float | np.floating):
         return " ".join(str(value).split())
-    if math.isinf(value):
-        text = str(value).replace("inf", "∞")
-    elif value == 0 or 1e-3 <= abs(value) < 1e6:
-        text = f"{value:,.0f}" if abs(value) >= 999.95 else f"{value:.4g}"
+    number = float(value)
+    if math.isinf(number):
+        text = str(number).replace("inf", "∞")
+    elif number == 0 or 1e-3 <= abs(number) < 1e6:
+        text = f"{number:,.0f}" if abs(number) >= 999.95 else f"{number:.4g}"
     else:
-        mantissa, exponent = f"{value:.2e}".split("e")
+        mantissa, exponent = f"{number:.2e}".split("e")
         text = f"{mantissa}×10{str(int(exponent)).translate(str.maketrans(PLAIN, RAISED))}"
     return text.replace("-", "−")
 
@@ -148,7 +149,7 @@ def to_latex(table: pd.DataFrame) -> str:
     heading, *body = [" & ".join(map(latex_text, row)) + r" \\" for row in rows]
     lines = [
         rf"% Needs \usepackage{{amsmath,amssymb,array,booktabs{',longtable' * int(long)}}}",
-        rf"\begingroup{size}\setlength{{\tabcolsep}}{{3pt}}%",
+        rf"\begingroup{size}\setlength{{\tabcolsep}}{{0.33em}}%",
         rf"\begin{{{environment}}}{{{''.join(columns)}}}",
         *(r"\toprule", heading, r"\midrule" + r"\endhead" * int(long), *body, r"\bottomrule"),
         rf"\end{{{environment}}}%",
