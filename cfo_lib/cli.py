@@ -38,6 +38,10 @@ def reproduce(arguments: argparse.Namespace) -> None:
 
     jobs = arguments.jobs or joblib.cpu_count()
     Runner(out, changes, jobs, arguments.scheduler, arguments.resume).reproduce(notebooks)
+    if out != layout.root():  # `make reproduce` writes the stored ones, with the gallery
+        from cfo_lib.publish.cite import latex_files, write_files
+
+        write_files(out, latex_files(out))
     print(f"The figures, results and executed notebooks are in {out}")
 
 

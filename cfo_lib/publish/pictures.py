@@ -29,10 +29,10 @@ def render(figure: Figure) -> dict[str, bytes]:
             figure.savefig(buffer, format=suffix, dpi=DPI, **options)
             figure.set_layout_engine("none")  # laid out once, the three agree
             files[suffix] = buffer.getvalue()
-    return files | {"png": _portable_png(files["png"])}
+    return files | {"png": portable_png(files["png"])}
 
 
-def _portable_png(png: bytes) -> bytes:
+def portable_png(png: bytes) -> bytes:
     """Compress with Python's zlib, because pip's and conda's Pillow each bring a different one."""
     buffer = io.BytesIO()
     Image.open(io.BytesIO(png)).convert("RGB").save(buffer, "png", compress_level=0, dpi=(DPI, DPI))

@@ -16,7 +16,7 @@ SEEDS = (
     "Fixed by the notebook's code and parameters; seeded(*names) starts PCG64 from the SHA-256 of the names."
 )
 # Generated from the records, not by a notebook.
-UNRECORDED = {"README.md", "macros.tex"}
+UNRECORDED = {"README.md", "macros.tex", "references.bib"}
 
 
 def code_digests() -> dict[str, str | None]:

@@ -19,6 +19,7 @@ from cfo_lib.publish.records import (
     Record,
     digest,
     file_digest,
+    read_record,
     read_records,
     record_path,
     write_record,
@@ -160,17 +161,29 @@ class Report:
         )
 
     def all_items(self) -> pd.DataFrame:
-        """The other notebooks' figures, animations and tables, a row each. A table has no `picture` path."""
-        for path in self._gather(record_path("*")):
-            self._open(path)
-        rows = []
-        for notebook, record in read_records(self._folders).items():
-            for name, item in record["items"].items() if notebook != self.name else ():
-                picture = next((path for path in item["files"] if path.endswith((".png", ".gif"))), None)
-                about = notebook, record.get("title", notebook), record["finding"]
-                picture_path = str(layout.locate(picture, self._folders)) if picture else ""
-                rows.append((name, item["type"], item["kind"], item["caption"], picture_path, *about))
-        columns = ["name", "type", "kind", "caption", "picture", "notebook", "title", "finding"]
+        """The other notebooks' figures, animations and tables, with the paths of `picture` and `data`."""
+
+        def located(item: Record, *suffixes: str) -> str:
+            paths = [path for path in item["files"] if path.endswith(suffixes)]
+            return str(layout.locate(paths[0], self._folders)) if paths else ""
+
+        records = [read_record(self._open(path)) for path in self._gather(record_path("*"))]
+        rows = [
+            (
+                name,
+                item["type"],
+                item["kind"],
+                item["caption"],
+                located(item, ".png", ".gif"),
+                located(item, ".csv"),
+                record["notebook"],
+                record.get("title", record["notebook"]),
+                record["finding"],
+            )
+            for record in records
+            for name, item in record["items"].items()
+        ]
+        columns = ["name", "type", "kind", "caption", "picture", "data", "notebook", "title", "finding"]
         return pd.DataFrame(rows, columns=columns)
 
     def _stem(self, part: str | None) -> str:

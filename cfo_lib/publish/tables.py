@@ -137,7 +137,7 @@ def to_latex(table: pd.DataFrame) -> str:
             np.array([[min(max(map(_printed_length, cell)), 24) for cell in row] for row in words]).max(0) + 2
         )
         size = next((name for name in SIZES if SIZES[name] >= least.sum()), r"\tiny")
-        wanted = np.sqrt((lengths - least).clip(0).mean(axis=0)) + 1e-9
+        wanted = (lengths - least).clip(0).mean(axis=0) + 1e-9
         widths = least + wanted / wanted.sum() * max(SIZES[size] - least.sum(), 0)
         columns = [
             rf">{{\ragged{'left' if number else 'right'}\arraybackslash\hspace{{0pt}}}}"
@@ -149,7 +149,7 @@ def to_latex(table: pd.DataFrame) -> str:
     heading, *body = [" & ".join(map(latex_text, row)) + r" \\" for row in rows]
     lines = [
         rf"% Needs \usepackage{{amsmath,amssymb,array,booktabs{',longtable' * int(long)}}}",
-        rf"\begingroup{size}\setlength{{\tabcolsep}}{{0.33em}}%",
+        rf"\begingroup{size}\setlength{{\tabcolsep}}{{{0.3 if 'tiny' in size else 0.5}em}}%",
         rf"\begin{{{environment}}}{{{''.join(columns)}}}",
         *(r"\toprule", heading, r"\midrule" + r"\endhead" * int(long), *body, r"\bottomrule"),
         rf"\end{{{environment}}}%",
