@@ -58,6 +58,8 @@ benchmark: $(call needs,peers) ## time us and the peers side by side
 .venv/installed-%: pyproject.toml requirements.lock | .venv/bin/pip
 	@echo "Installing pinned packages into .venv; the first time, this takes a minute or two."
 	.venv/bin/python -m pip install --quiet --disable-pip-version-check -c requirements.lock -e ".$(filter-out [core],[$*])"
+	@# Python 3.11 cannot start in the C locale if this file holds a path that is not ASCII.
+	@for file in .venv/lib/python*/site-packages/*cfo_compendium.pth; do echo ../../../.. > "$$file"; done
 	@touch $@
 
 add-%:
