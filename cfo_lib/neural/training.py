@@ -18,11 +18,15 @@ from cfo_lib.optimize.search import minimize
 
 
 class Path(NamedTuple):
-    """Where a phase ended, with the loss and the work so far at its start and after each of its steps."""
+    """Where a phase ended, with the loss and the work so far at its start and after each of its steps.
+
+    score: what ranks it among the starts, lowest first, if that is not its last loss.
+    """
 
     weights: Vector
     losses: Vector
     work: Vector
+    score: float | None = None
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,8 @@ class Training:
     history: the loss at the start and after each step: an iteration of a search or an epoch of a descent.
     work: the work done by then, in evaluations of the loss, up to the very one that reached the goal.
     search_steps: how many of the steps were the search's.
+    tried: how many weight vectors had their loss computed: each probe of a search, each step of a descent.
+    score: the kept start's, if its descent gave one.
     """
 
     weights: Vector
@@ -94,6 +100,8 @@ class Training:
     history: Vector
     work: Vector
     search_steps: int
+    tried: int
+    score: float | None
 
     @property
     def steps(self) -> int:
@@ -106,7 +114,7 @@ def train(problem: Problem, hybrid: Hybrid, *, goal: float | None = None, rng: A
     paths: list[Path] = []
     history: list[Vector] = []
     work: list[Vector] = []
-    search_steps = 0
+    search_steps = tried = 0
 
     def record(path: Path, skip: int = 0) -> None:
         paths.append(path)
@@ -120,14 +128,27 @@ def train(problem: Problem, hybrid: Hybrid, *, goal: float | None = None, rng: A
         else:
             record(_search(problem, hybrid, hybrid.search, enough, rng))
             weights, search_steps = paths[-1].weights, search_steps + len(paths[-1].losses) - 1
+            tried += int(paths[-1].work[-1])
         if hybrid.descent is not None:  # it begins where the search ended, which is no new step
             record(hybrid.descent.descend(problem, weights, enough), skip=hybrid.search is not None)
+            tried += len(paths[-1].losses) - (hybrid.search is not None)
         if paths[-1].losses[-1] <= enough:
             break
-    best = min(paths, key=lambda path: path.losses[-1])  # step 5: a descent that ends worse is dropped
+    scored = [path for path in paths if path.score is not None and paths[-1].losses[-1] > enough]
+    # Step 5: a descent that ends worse is dropped.
+    best = min(scored or paths, key=lambda path: path.score if scored else path.losses[-1])
     loss = float(best.losses[-1])
     success = loss < math.inf if goal is None else loss <= enough
-    return Training(best.weights, loss, success, np.concatenate(history), np.concatenate(work), search_steps)
+    return Training(
+        best.weights,
+        loss,
+        success,
+        np.concatenate(history),
+        np.concatenate(work),
+        search_steps,
+        tried,
+        best.score,
+    )
 
 
 def _search(problem: Problem, hybrid: Hybrid, method: Method | str, goal: float, rng: Any) -> Path:
