@@ -1,6 +1,7 @@
 """Small pictures of figures and tables, for the index."""
 
 import io
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,8 +22,8 @@ ROWS, CHARACTERS = 8, 52  # as much of a table as fits
 
 
 def thumbnails(items: pd.DataFrame) -> Iterator[Shown]:
-    """Rows of thumbnails of `Report.all_items()`. Measured time is left out, so that they never vary."""
-    shown = sorted(items[items.kind != "seconds"].itertuples(), key=lambda item: item.name != item.notebook)
+    """Rows of thumbnails of `Report.all_items()`."""
+    shown = sorted(items.itertuples(), key=lambda item: item.name != item.notebook)
     for start in range(0, len(shown), ACROSS):
         row = shown[start : start + ACROSS]
         figure = Figure(figsize=(len(row) * WIDTH / 100, HEIGHT / 100))
@@ -42,14 +43,16 @@ def _tile(ax: Axes, item: Any) -> None:
     ax.set(xticks=[], yticks=[])
     ax.spines[:].set(visible=True, color=PALE)
     ax.set_xlabel(item.name, loc="left", color=GREY, fontsize=10, labelpad=3)
-    if not item.picture:
+    if item.kind == "seconds":  # drawing it would change the index at every run
+        ax.text(0.5, 0.5, "Measured time:\nsee the notebook", color=GREY, size=12, ha="center", va="center")
+    elif item.picture:
+        inner = ax.inset_axes((0.02, 0.02, 0.96, 0.96))
+        with Image.open(item.picture) as picture:
+            picture.seek(getattr(picture, "n_frames", 1) // 2)
+            inner.imshow(picture.convert("RGB"))
+        inner.set_axis_off()
+    else:
         _table(ax, pd.read_csv(item.data, nrows=ROWS, keep_default_na=False, na_values=[""]))
-        return
-    inner = ax.inset_axes((0.02, 0.02, 0.96, 0.96))
-    with Image.open(item.picture) as picture:
-        picture.seek(getattr(picture, "n_frames", 1) // 2)
-        inner.imshow(picture.convert("RGB"))
-    inner.set_axis_off()
 
 
 def _table(ax: Axes, table: pd.DataFrame) -> None:
@@ -70,5 +73,6 @@ def _table(ax: Axes, table: pd.DataFrame) -> None:
 
 
 def _plain(value: Any) -> str:
-    text = MATH.sub(lambda formula: LatexNodes2Text().latex_to_text(formula[0]), cell_text(value))
+    text = re.sub(r"\\frac(?!\{\w+\}\{\w+\})[^$]*", "…", cell_text(value))  # on one line it would mislead
+    text = MATH.sub(lambda formula: LatexNodes2Text().latex_to_text(formula[0]), text)
     return text if len(text) <= 22 else f"{text[:21]}…"
