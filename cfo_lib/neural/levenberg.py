@@ -37,8 +37,7 @@ class LevenbergMarquardt(Descent):
     decay: float = 0.0
 
     def descend(self, problem: Problem, weights: Vector, goal: float) -> Path:
-        n = problem.n_weights
-        require_memory(2 * n * (n + HELD * WIDTH), f"Levenberg-Marquardt on {n:,} weights")
+        require_room(problem.n_weights)
         groups = _groups(problem.network.sizes if self.decay else ())
         start = problem.network.checked(weights).copy()
         packed = tuple(problem.packed)  # numba is slow to recognise a named tuple
@@ -48,7 +47,13 @@ class LevenbergMarquardt(Descent):
         return Path(weights, losses, work, score if self.decay else None)
 
 
-TRAINER = Hybrid(CFO(n_probes=8), LevenbergMarquardt(), max_iter=1, start=2.0, starts=30)
+TRAINER = Hybrid(CFO(n_probes=8), LevenbergMarquardt(), max_iter=1, starts=30)
+
+
+def require_room(n_weights: int) -> None:
+    require_memory(
+        n_weights * (2 * n_weights + HELD * WIDTH), f"Levenberg-Marquardt on {n_weights:,} weights"
+    )
 
 
 def _groups(sizes: tuple[int, ...]) -> Indices:
