@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 COLUMN, PAGE = 3.5, 7.0  # inches
 INK, GREY, PALE = "#222222", "#777777", "#DDDDDD"
 
-# Okabe and Ito's colours for colour-blind readers, with three of Paul Tol's. In grey, dashes and markers differ.
+# Colours that colour-blind readers can tell apart. In grey, the dashes and markers differ.
 _VERMILION, _ORANGE, _BLUE, _SKY = "#D55E00", "#E69F00", "#0072B2", "#56B4E9"
 _GREEN, _PINK, _WINE, _INDIGO, _OLIVE = "#009E73", "#CC79A7", "#882255", "#332288", "#999933"
 _DASH, _DOT, _DASH_DOT, _LONG = (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.3, 1, 1.3)), (0, (8, 2))
@@ -31,8 +31,8 @@ _STYLES = {
     "Our trainer": (_INDIGO, "-", "P"),
     "dual_annealing": (_OLIVE, _DASH, "h"),
 }
-PUBLISHED = {"color": "black", "marker": "*", "markersize": 8, "markerfacecolor": "white", "markeredgewidth": 0.8,
-             "linestyle": "none", "zorder": 5}  # fmt: skip
+PUBLISHED: dict[str, Any] = {"color": "black", "marker": "*", "markersize": 8, "linestyle": "none"}
+PUBLISHED |= {"zorder": 5, "markerfacecolor": "white", "markeredgewidth": 0.8}
 
 _HOUSE: Any = {
     "font.family": "DejaVu Sans",  # ships with matplotlib, so it is the same everywhere
@@ -82,6 +82,12 @@ def band(
     look = style(method) | {"label": method} | ({"marker": ""} if np.size(x) > 15 else {}) | options
     ax.fill_between(x, low, high, color=look["color"], alpha=0.16, linewidth=0)
     ax.plot(x, middle, **look)
+
+
+def bands(ax: Axes, spread: Any, x: str) -> None:
+    """A band for each method of a table made by `stats.spread`."""
+    for method, rows in spread.groupby("method", sort=False):
+        band(ax, rows[x], rows["low"], rows["median"], rows["high"], method)
 
 
 def strip(ax: Axes, row: float, values: ArrayLike, method: str) -> None:

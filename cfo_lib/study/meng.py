@@ -1,6 +1,7 @@
 """Meng's section 5.2: the samples, the four ways to train, and every reading of what the paper leaves open."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -19,6 +20,9 @@ FUNCTIONS = {"f1": (f1, 4, 30), "f2": (f2, 8, 100), "f3": (f3, 2, 5), "f4": (f4,
 METHODS = ("BP", "CFO", "PSO-BP", "CFO-BP")
 N_TRAIN, N_TEST = 100, 50
 WEIGHT_LIMIT = 10.0
+SIZES = tuple(range(3, 20, 2))  # hidden nodes in Figs. 4 and 5
+GOAL = 0.02  # where Fig. 4 stops
+EQUAL_WORK = 3000  # evaluations of the loss: what BP's 1,000 epochs cost
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class Reading:
     momentum: float = 0.0
     relative: bool = False
     patience: int = 5
+    switch_at: int | None = None
     constricted: bool = False
 
 
@@ -55,12 +60,15 @@ CHANGES: dict[str, tuple[str, dict[str, Any]]] = {
     "BP per sample": ("BP's update", {"gradient": "sample"}),
     "BP on summed error": ("BP's update", {"gradient": "summed"}),
     "BP with momentum": ("BP's update", {"momentum": 0.9}),
-    "relative switch": ("switch to BP", {"relative": True}),
-    "switch after 20": ("switch to BP", {"patience": 20}),
+    "relative switch": ("switch to BP", {"relative": True, "switch_at": None}),
+    "switch after 20 quiet steps": ("switch to BP", {"patience": 20, "switch_at": None}),
+    "switch at step 200": ("switch to BP", {"switch_at": 200}),
+    "switch at step 1000": ("switch to BP", {"switch_at": 1000}),
     "constricted PSO": ("PSO's constants", {"constricted": True}),
 }
 
 
+@cache
 def settings(reading: str) -> Reading:
     """The settings of "primary", or of changes joined by " + "."""
     chosen = Reading()
@@ -107,15 +115,28 @@ def hybrid(method: str, reading: str = "primary", n_probes: int = 240, steps: in
     bp = Backprop(rate=0.5, momentum=chosen.momentum, steps=steps, gradient=chosen.gradient)
     cfo = CFO(n_probes, chosen.gravity, *chosen.exponents, start=chosen.start, repair=chosen.repair)
     pso = PSO(40, 0.7298, 0.7298, 1.49618, 1.49618) if chosen.constricted else PSO(40)
+    switch = None if chosen.switch_at else Switch(0.01, chosen.patience, chosen.relative)
     hybrids = {
         "BP": Hybrid(descent=bp),
         "CFO": Hybrid(cfo, max_iter=steps),
         "PSO-BP": Hybrid(pso, bp, max_iter=200),
-        "CFO-BP": Hybrid(cfo, bp, max_iter=steps, switch=Switch(0.01, chosen.patience, chosen.relative)),
+        "CFO-BP": Hybrid(cfo, bp, max_iter=min(steps, chosen.switch_at or steps), switch=switch),
     }
     if method not in hybrids:
         raise ValueError(f"method must be one of {list(hybrids)}, not {method!r}")
     return replace(hybrids[method], start=chosen.first_weights, limit=WEIGHT_LIMIT)
+
+
+@cache
+def effective(reading: str, *methods: str) -> str:
+    """A reading without those of its changes that leave these methods' runs as they were."""
+
+    def experiment(name: str) -> tuple:
+        chosen = settings(name)
+        return chosen.inputs, chosen.targets, chosen.output, *(hybrid(method, name) for method in methods)
+
+    changes = [change for change in reading.split(" + ") if experiment(change) != experiment("primary")]
+    return " + ".join(changes) or "primary"
 
 
 def problems(
@@ -146,14 +167,36 @@ def fit(
     return training, np.inf if np.isnan(test_error) else test_error
 
 
-def errors(method: str, function: str, run: int, **options: Any) -> dict[str, float]:
-    """One run's row of Table 1. The method "Mean" is the control that always predicts the training mean."""
-    if method == "Mean":
-        data = samples(function, run, options.get("seed", 0), options.get("reading", "primary"))
-        mean = data.train_targets.mean()
-        return {
-            "E1": np.square(data.train_targets - mean).mean(),
-            "E2": np.square(data.test_targets - mean).mean(),
-        }
-    training, test_error = fit(method, function, run, **options)
-    return {"E1": training.loss, "E2": test_error}
+def loss_after(training: Training, steps: Any) -> Any:
+    """The training error after these numbers of steps. A run that has ended keeps its last value."""
+    return training.history[np.minimum(steps, training.steps)]
+
+
+def loss_within(training: Training, work: Any) -> Any:
+    """The training error after this much work; NaN before the first batch is through."""
+    return np.append(np.nan, training.history)[np.searchsorted(training.work, work, side="right")]
+
+
+def summary(training: Training, test_error: float) -> dict[str, float]:
+    """What the claims need of a run. `work_to_goal` is infinite if the error never falls to GOAL."""
+    return {
+        "E1": training.loss,
+        "E2": test_error,
+        "after_50": loss_after(training, 50),
+        "after_400": loss_after(training, 400),
+        "at_equal_work": loss_within(training, EQUAL_WORK),
+        "work_to_goal": training.work[training.history <= GOAL].min(initial=np.inf),
+        "search_steps": training.search_steps,
+    }
+
+
+def measure(method: str, function: str, run: int, **options: Any) -> dict[str, float]:
+    """Train one network and sum it up in a row. `options` go to `fit`."""
+    return summary(*fit(method, function, run, **options))
+
+
+def predict_the_mean(function: str, run: int, seed: int = 0, reading: str = "primary") -> dict[str, float]:
+    """The errors of a model that has learnt nothing but the mean of the training targets."""
+    _, train_targets, _, test_targets = samples(function, run, seed, reading)
+    mean = train_targets.mean()
+    return {"E1": np.square(train_targets - mean).mean(), "E2": np.square(test_targets - mean).mean()}

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 LEVEL = 0.05
@@ -32,10 +33,17 @@ def number(value: float) -> str:
 
 
 def central(values: ArrayLike, share: float = 0.95) -> tuple[float, float, float]:
-    """The median between the ends of the central `share`. The ends are runs, so infinite values do no harm."""
+    """The median between the ends of the central `share`. The ends are runs, so infinity does no harm."""
     ordered = np.sort(values)
     outer = int((1 - share) / 2 * (len(ordered) - 1) + 0.5)
     return float(ordered[outer]), float(np.median(ordered)), float(ordered[-1 - outer])
+
+
+def spread(runs: pd.DataFrame, by: list[str], value: str, share: float = 0.5) -> pd.DataFrame:
+    """For each group, the `low`, `median` and `high` of a column: by default, its quartiles."""
+    groups = runs.dropna(subset=value).groupby(by, sort=False)[value]
+    rows = [(*key, *central(values, share)) for key, values in groups]
+    return pd.DataFrame(rows, columns=[*by, "low", "median", "high"])
 
 
 def wilson(successes: int, n: int) -> tuple[float, float]:
