@@ -17,7 +17,7 @@ _LOG2_E = 1.4426950408889634
 _LN2 = (0.6931471803691238, 1.9082149292705877e-10)
 _PI = (3.1415926534682512, 1.2154201012607932e-10, 4.044532497591901e-21)
 _SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(10, 0, -1))
-_ATANH = tuple(1 / (2 * n + 1) for n in range(10, -1, -1))
+_ATANH = tuple(1 / (2 * n + 1) for n in range(11, -1, -1))
 
 
 @inline
@@ -32,9 +32,10 @@ def _two_to(k: Lanes) -> Lanes:
 
 @inline
 def _polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
-    value = coefficients[0] * x + coefficients[1]
-    for coefficient in coefficients[2:]:
-        value = value * x + coefficient
+    """Horner's rule for an even number of coefficients, two at a time: half as long a chain to wait for."""
+    square, value = x * x, coefficients[0] * x + coefficients[1]
+    for k in range(2, len(coefficients), 2):
+        value = value * square + (coefficients[k] * x + coefficients[k + 1])
     return value
 
 

@@ -29,12 +29,12 @@ class ChaoticPSO(Method):
     shrink: float = 0.8
 
     def search(self, box: Box, rng: Generator, budget: Budget) -> Steps:
-        swarm = Swarm(box.start.sample(self.n_particles, rng), self.cognitive, self.social, self.speed_limit)
+        swarm = Swarm(self.n_particles, box, rng, self.cognitive, self.social, self.speed_limit)
         x, n_kept = swarm.positions, max(1, self.n_particles // 5)
         region, spare = box, rng.random(box.dim)
         costs = yield x
         while True:
-            swarm.fly(costs, _adaptive_inertia(costs), box, rng)
+            swarm.fly(costs, _adaptive_inertia(costs))
             costs = yield x
 
             order = costs.argsort(kind="stable")

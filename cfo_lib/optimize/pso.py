@@ -5,6 +5,7 @@ from itertools import count
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from cfo_lib.compiled import Matrix, Vector, kernel
 from cfo_lib.optimize.box import Box
@@ -28,50 +29,52 @@ class PSO(Method):
     speed_limit: float = 0.5
 
     def search(self, box: Box, rng: Generator, budget: Budget) -> Steps:
-        swarm = Swarm(box.start.sample(self.n_particles, rng), self.cognitive, self.social, self.speed_limit)
+        swarm = Swarm(self.n_particles, box, rng, self.cognitive, self.social, self.speed_limit)
         n_moves = min(budget.max_iter, budget.max_evals / self.n_particles - 1)
         fall = (self.inertia - self.final_inertia) / max(1, n_moves - 1)
-        inertia = np.empty(self.n_particles)
         for move in count():
-            costs = yield swarm.positions
-            inertia.fill(self.inertia - fall * move)
-            swarm.fly(costs, inertia, box, rng)
+            swarm.fly((yield swarm.positions), self.inertia - fall * move)
         return None
 
 
 class Swarm:
     """Particles that start at rest, and the best point that each has seen."""
 
-    def __init__(self, positions: Matrix, cognitive: float, social: float, speed_limit: float) -> None:
-        self.positions, self.velocities = positions, np.zeros_like(positions)
-        self.bests, self.best_costs = positions.copy(), np.full(len(positions), np.inf)
-        self.constants = (cognitive, social, speed_limit)
-        self.draws = np.empty((2, *positions.shape))
+    def __init__(
+        self, n: int, box: Box, rng: Generator, cognitive: float, social: float, speed_limit: float
+    ) -> None:
+        start = box.start.sample(n, rng)
+        self._state = np.array([start, np.zeros_like(start), start])
+        self.positions, self.velocities, _ = self._state
+        self._limits = np.array([box.lower, box.upper, speed_limit * box.width])
+        self._best_costs, self._cognitive, self._social = np.full(n, np.inf), cognitive, social
+        # Drawing r₁ and r₂ would be most of a move's cost, so they come from a fast source, as the halves
+        # of a word, for many moves at a time.
+        source, shape = np.random.SFC64(rng.integers(2**63)), (1 + 2**14 // start.size, *start.shape)
+        self._words = (words for _ in count() for words in source.random_raw(shape))
 
-    def fly(self, costs: Vector, inertia: Vector, box: Box, rng: Generator) -> None:
-        """Take in the costs of the present positions, then move."""
-        rng.random(out=self.draws)
-        state = self.positions, self.velocities, self.bests, self.best_costs
-        _fly(*state, costs, inertia, self.draws, box.lower, box.upper, *self.constants)
+    def fly(self, costs: Vector, inertia: float | Vector) -> None:
+        """Take in the costs of the present positions, then move. The inertia may differ by particle."""
+        words = next(self._words)
+        _fly(
+            self._state, self._best_costs, costs, inertia, self._cognitive, self._social, words, self._limits
+        )
 
 
 @kernel
 def _fly(
-    x: Matrix,
-    v: Matrix,
-    bests: Matrix,
+    state: Matrix,
     best_costs: Vector,
     costs: Vector,
-    inertia: Vector,
-    draws: Matrix,
-    lower: Vector,
-    upper: Vector,
+    inertia: float | Vector,
     cognitive: float,
     social: float,
-    speed_limit: float,
+    words: NDArray[np.uint64],
+    limits: Matrix,
 ) -> None:
-    n, dim = x.shape
-    leader = 0
+    x, v, bests = state[0], state[1], state[2]
+    lower, upper, top_speed = limits[0], limits[1], limits[2]
+    (n, dim), leader = x.shape, 0
     for p in range(n):
         if costs[p] < best_costs[p]:
             best_costs[p] = costs[p]
@@ -80,10 +83,10 @@ def _fly(
         if best_costs[p] < best_costs[leader]:
             leader = p
     for p in range(n):
+        weight = inertia if isinstance(inertia, float) else inertia[p]
         for i in range(dim):
+            r1, r2 = np.uint32(words[p, i]) / 2**32, np.uint32(words[p, i] >> 32) / 2**32
             to_own, to_leader = bests[p, i] - x[p, i], bests[leader, i] - x[p, i]
-            speed = inertia[p] * v[p, i] + cognitive * draws[0, p, i] * to_own
-            speed += social * draws[1, p, i] * to_leader
-            limit = speed_limit * (upper[i] - lower[i])
-            v[p, i] = min(max(speed, -limit), limit)
-            x[p, i] = min(max(x[p, i] + v[p, i], lower[i]), upper[i])
+            speed = weight * v[p, i] + cognitive * r1 * to_own + social * r2 * to_leader
+            v[p, i] = speed = min(max(speed, -top_speed[i]), top_speed[i])
+            x[p, i] = min(max(x[p, i] + speed, lower[i]), upper[i])

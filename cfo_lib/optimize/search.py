@@ -30,6 +30,7 @@ METHODS: dict[str, Callable[[], Method]] = {
     "random": RandomSearch,
 }
 EVALS_PER_DIMENSION = 2_000
+_FLOAT = np.dtype(float)
 
 
 def _optimiser(name: str, sign: float) -> Callable[..., OptimizeResult]:
@@ -151,6 +152,8 @@ def _evaluate(fun: Callable[[Any], Any], points: Matrix, vectorized: bool) -> Ve
     points = points.copy()  # the objective may keep or change what it is given
     returned = fun(points) if vectorized else [fun(point) for point in points]
     values = np.asarray(returned)
+    if values.shape == (len(points),) and values.dtype is _FLOAT:
+        return values
     if values.shape != (len(points),):
         if vectorized:
             expected = (

@@ -1,4 +1,4 @@
-"""Meng's section 5.2: the samples, the four ways to train, and every reading of what the paper leaves open."""
+"""Meng's section 5.2: the samples, the four ways to train, and the readings of what is left open."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -96,7 +96,7 @@ class Samples(NamedTuple):
 
 
 def samples(function: str, run: int, seed: int = 0, reading: str = "primary") -> Samples:
-    """A run's 100 training and 50 test samples, the same for every method. Scaling sees training rows only."""
+    """A run's training and test samples, the same for every method. Scaling sees the training rows only."""
     if function not in FUNCTIONS:
         raise ValueError(f"function must be one of {list(FUNCTIONS)}, not {function!r}")
     (formula, dim, limit), chosen = FUNCTIONS[function], settings(reading)
