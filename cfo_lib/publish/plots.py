@@ -79,7 +79,9 @@ def band(
     ax: Axes, x: ArrayLike, low: ArrayLike, middle: ArrayLike, high: ArrayLike, method: str, **options: Any
 ) -> None:
     """A method's line, in a band that shows its spread. A short line has a marker on each point."""
-    look = style(method) | {"label": method} | ({"marker": ""} if np.size(x) > 15 else {}) | options
+    look: dict[str, Any] = (
+        style(method) | {"label": method} | ({"marker": ""} if np.size(x) > 15 else {}) | options
+    )
     ax.fill_between(x, low, high, color=look["color"], alpha=0.16, linewidth=0)
     ax.plot(x, middle, **look)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -133,11 +134,11 @@ def fig5(published: pd.DataFrame) -> list[NetworkClaim]:
 
 
 def _claim(
-    figure: str, name: str, text: str, judge: Callable, published: str = "in prose", **about: tuple
+    figure: str, name: str, text: str, judge: Callable, published: str = "in prose", **about: Any
 ) -> NetworkClaim:
     return NetworkClaim(
         f"meng-fig{figure}-{name}", "Meng", f"Fig. {figure}: {text}", published, judge, **about
-    )  # type: ignore[arg-type]
+    )
 
 
 def _when_run(judge: Callable, *methods: str) -> Callable[[pd.DataFrame], Evidence | None]:
@@ -170,8 +171,8 @@ def _beats(contests: Contests, runs: pd.DataFrame) -> Evidence:
 def _level(runs: pd.DataFrame) -> Evidence:
     falls = stats.spread(runs.assign(fall=runs.after_400 / runs.E1), ["method"], "fall", 0.95)
     method, low, median, high = falls.iloc[falls["median"].fillna(np.inf).argmax()]
-    shown = map(stats.number, (median, low, high))
-    return Evidence(median < 1.5, *shown, note=f"the factor by which {method} still falls", distance=median)  # type: ignore[misc]
+    note = f"the factor by which {method} still falls"
+    return Evidence(median < 1.5, stats.number(median), stats.number(low), stats.number(high), note, median)
 
 
 def _similar_work(runs: pd.DataFrame) -> Evidence:
