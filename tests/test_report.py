@@ -64,6 +64,19 @@ def test_the_png_has_the_pixels_that_matplotlib_draws():
     assert np.array_equal(ours, Image.open(plain).convert("RGB"))
 
 
+def test_no_file_depends_on_how_pillow_compresses(monkeypatch):
+    def render():
+        figure = Figure(figsize=(1, 1))
+        figure.subplots().imshow(np.arange(16).reshape(4, 4))
+        return pictures.render(figure)
+
+    usual, save = render(), Image.Image.save
+    monkeypatch.setattr(
+        Image.Image, "save", lambda *args, **kwargs: save(*args, **{"compress_level": 1} | kwargs)
+    )
+    assert render() == usual
+
+
 def test_an_animation_keeps_its_frames(report, tmp_path):
     figure = Figure(figsize=(1, 1))
     animation = FuncAnimation(

@@ -4,8 +4,10 @@ import io
 import struct
 import tempfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import matplotlib as mpl
 from matplotlib.animation import Animation
@@ -26,16 +28,40 @@ def render(figure: Figure) -> dict[str, bytes]:
     with mpl.rc_context({"svg.hashsalt": "cfo"}):
         for suffix, options in OPTIONS.items():
             buffer = io.BytesIO()
-            figure.savefig(buffer, format=suffix, dpi=DPI, **options)
+            with nullcontext() if suffix == "png" else _python_zlib():
+                figure.savefig(buffer, format=suffix, dpi=DPI, **options)
             figure.set_layout_engine("none")  # laid out once, the three agree
             files[suffix] = buffer.getvalue()
     return files | {"png": portable_png(files["png"])}
 
 
 def portable_png(png: bytes) -> bytes:
-    """Compress with Python's zlib, because pip's and conda's Pillow each bring a different one."""
+    """The same picture without transparency, in bytes that are the same under pip and conda."""
     buffer = io.BytesIO()
-    Image.open(io.BytesIO(png)).convert("RGB").save(buffer, "png", compress_level=0, dpi=(DPI, DPI))
+    with _python_zlib():
+        Image.open(io.BytesIO(png)).convert("RGB").save(buffer, "png", dpi=(DPI, DPI))
+    return buffer.getvalue()
+
+
+@contextmanager
+def _python_zlib() -> Iterator[None]:
+    """Pillow's compressor differs between pip and conda. It writes the rasters in PDF and SVG files too."""
+    Image.preinit()
+    pillow = Image.SAVE["PNG"]
+
+    def save(image: Image.Image, file: IO[bytes], name: str | bytes) -> None:
+        image.encoderinfo["compress_level"] = 0
+        pillow(image, buffer := io.BytesIO(), name)
+        file.write(_compressed(buffer))
+
+    Image.register_save("PNG", save)
+    try:
+        yield
+    finally:
+        Image.register_save("PNG", pillow)
+
+
+def _compressed(buffer: io.BytesIO) -> bytes:
     buffer.seek(0)
     signature = buffer.read(8)
     chunks: dict[bytes, list[bytes]] = {}
