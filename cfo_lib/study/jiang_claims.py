@@ -155,7 +155,7 @@ def _ahead_when_larger(runs: pd.DataFrame) -> Evidence | None:
 
 def _logistic_ahead(runs: pd.DataFrame) -> Evidence:
     """Runs stop at the goal, so all that reach it tie. `carrier` tells the controls from the real thing."""
-    contests = {}
+    contests: dict[str, tuple[Vector, Vector]] = {}
     for t, task in TASKS.items():
         errors = {name: _of(at, t, "Chaos", "loss").clip(task.goal) for name, at in runs.groupby("carrier")}
         logistic = errors.pop("logistic")
