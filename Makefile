@@ -43,7 +43,7 @@ lint: $(call needs,test) ## run the linter and the type checker
 	"$(BIN)/python" -m mypy
 
 lab: $(call needs,lab) ## open the notebooks in JupyterLab
-	"$(BIN)/jupyter-lab" --notebook-dir=. notebooks/00_index.ipynb
+	"$(BIN)/jupyter-lab" --notebook-dir=. notebooks/00_index.ipynb $(ARGS)
 
 site: $(call needs,site) ## build the static site, into site/
 	"$(BIN)/python" docs/build_site.py

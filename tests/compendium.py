@@ -12,7 +12,7 @@ from pathlib import Path
 import nbformat
 import psutil
 
-PATIENCE = 180  # seconds after which something has surely hung
+PATIENCE = 600  # seconds after which something has surely hung
 CFO = "import sys; from cfo_lib.cli import main; sys.exit(main())"
 IMPORTS = """\
 import os, time

@@ -84,7 +84,8 @@ def test_a_notebook_waits_for_the_one_whose_results_it_reads():
 
 @pytest.mark.parametrize("stored", select(), ids=lambda stored: stored.name)
 def test_a_stored_notebook_keeps_the_conventions(stored):
-    assert stored.executed
+    executed = stored.executed
+    assert executed, f"run `cfo reproduce {stored.name}`"
     assert all(parameter.comment for parameter in declared(stored).values())
     changes([stored], {}, quick=True)  # raises if a quick value has the wrong type
     assert not [
