@@ -16,11 +16,10 @@ from cfo_lib.neural.levenberg import TRAINER, LevenbergMarquardt, require_room
 from cfo_lib.neural.network import Network, Problem
 from cfo_lib.neural.training import train
 
-LIGHT, HEAVY = 1e-6, 1.0  # first weight decays: one lets a network find fine detail, one a trend in noise
-EFFORT = 2e10  # multiplications, roughly, that the default numbers of starts and steps allow
+LIGHT, HEAVY = 1e-6, 5.0  # first weight decays: one lets a network find fine detail, one a trend in noise
+EFFORT = 6e10  # multiplications, roughly, that the default numbers of starts and steps allow
 SCOUTING_ROWS = 2_000
 SLOW_WEIGHTS = 2_500
-EXACT = 1e-24  # a loss at which only rounding is left
 
 
 class CFORegressor(RegressorMixin, MultiOutputMixin, BaseEstimator):
@@ -92,8 +91,8 @@ class CFORegressor(RegressorMixin, MultiOutputMixin, BaseEstimator):
         require_room(n)
         if n > SLOW_WEIGHTS:
             warnings.warn(
-                f"CFORegressor is meant for small networks. With {n:,} weights, each step factorises a matrix "
-                f"of {n:,} × {n:,}: expect minutes to hours, or use smaller layers or fewer columns.",
+                f"CFORegressor is meant for small networks. With {n:,} weights, each step factorises a "
+                f"matrix of {n:,} × {n:,}: expect minutes to hours, or use smaller layers or fewer columns.",
                 stacklevel=3,
             )
         # With many rows, the starts compete on a sample of them, and only the winner meets them all.
@@ -111,11 +110,12 @@ class CFORegressor(RegressorMixin, MultiOutputMixin, BaseEstimator):
             for decay, count, start in [(light, starts - n_heavy, 2.0), (heavy, n_heavy, 1.0)]
             if count
         ]
-        trainings = [train(scouting, hybrid, goal=EXACT, rng=rng) for hybrid in hybrids]
+        trainings = [train(scouting, hybrid, rng=rng) for hybrid in hybrids]
         best = min(trainings, key=lambda found: found.loss if found.score is None else found.score)
         self.weights_, self.loss_, self.n_iter_ = best.weights, best.loss, sum(t.steps for t in trainings)
         if scouting is not problem:
-            path = LevenbergMarquardt(self._steps(problem), decay=light).descend(problem, best.weights, EXACT)
+            descent = LevenbergMarquardt(self._steps(problem), decay=light)
+            path = descent.descend(problem, best.weights, goal=0.0)
             self.weights_, self.loss_ = path.weights, float(path.losses[-1])
             self.n_iter_ += len(path.losses) - 1
 

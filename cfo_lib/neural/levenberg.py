@@ -24,7 +24,7 @@ SAMPLES_PER_WEIGHT = 2.0
 
 @dataclass(frozen=True)
 class LevenbergMarquardt(Descent):
-    """w ← w - (JᵀJ + Λ + μI)⁻¹ (Jᵀe + Λw), which descends on eᵀe + wᵀΛw for the errors e and their Jacobian J.
+    """w ← w - (JᵀJ + Λ + μI)⁻¹ (Jᵀe + Λw), which descends on eᵀe + wᵀΛw for errors e with Jacobian J.
 
     steps: the most trials. One that fails to descend is undone and raises the damping μ, and still counts.
     tolerance: stop once ten steps together gain less than this share.
@@ -218,9 +218,11 @@ def _weigh(
         for k in range(i + 1):
             lower[i, k] = row[k] / lower[i, i]
             used[k] -= decays[k] * lower[i, k] * lower[i, k]
-    noise, first = gram[n, n] / max(1.0, n_errors - SAMPLES_PER_WEIGHT * used.sum()), 0
+    in_use = used.sum()
+    noise, first = gram[n, n] / max(1.0, n_errors - SAMPLES_PER_WEIGHT * in_use), 0
     for end in groups:
         size = dot(weights[first:end], weights[first:end])
         decays[first:end] = noise * (max(0.0, used[first:end].sum()) + 1e-6) / (size + 1e-6)
         first = end
-    return score
+    # The evidence flatters a network that spends a weight on every sample, so we add a charge like AICc's.
+    return score + in_use * in_use / max(1.0, n_errors - in_use)

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -134,9 +135,9 @@ def train(problem: Problem, hybrid: Hybrid, *, goal: float | None = None, rng: A
             tried += len(paths[-1].losses) - (hybrid.search is not None)
         if paths[-1].losses[-1] <= enough:
             break
-    scored = [path for path in paths if path.score is not None and paths[-1].losses[-1] > enough]
-    # Step 5: a descent that ends worse is dropped.
-    best = min(scored or paths, key=lambda path: path.score if scored else path.losses[-1])
+    best = min(paths, key=lambda path: path.losses[-1])  # step 5: a descent that ends worse is dropped
+    if best.losses[-1] > enough:
+        best = min((path for path in paths if path.score is not None), key=attrgetter("score"), default=best)
     loss = float(best.losses[-1])
     success = loss < math.inf if goal is None else loss <= enough
     return Training(
