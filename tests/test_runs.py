@@ -135,14 +135,13 @@ def test_a_cluster_gives_the_same_rows_though_a_worker_is_killed(dask, tmp_path)
     compendium.cfo("reproduce", "--out", str(tmp_path / "local"))
     start_worker()
     victim = start_worker(STALL=str(tmp_path / "stalled"))
-    command = compendium.start("reproduce", "--scheduler", address)
+    command = compendium.start("reproduce", "--scheduler", address, "--out", str(tmp_path / "remote"))
     wait_until(lambda: (tmp_path / "stalled").exists() or command.poll() is not None)
     victim.kill()
     said = command.communicate(timeout=PATIENCE)[0]
     assert command.returncode == 0, said
     assert (tmp_path / "stalled").exists()
-    local = Compendium(tmp_path / "local").stored()
-    assert compendium.stored() == local
+    assert Compendium(tmp_path / "remote").stored() == Compendium(tmp_path / "local").stored()
 
 
 def test_a_worker_with_other_code_is_refused(dask, tmp_path, monkeypatch):
