@@ -12,16 +12,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
-from numba.extending import models, overload, register_model
+from numba.extending import intrinsic, models, overload, register_model
 
 from cfo_lib.compiled import Matrix
 
 WIDTH = 16
 Lanes = Any
 Block = Matrix
-intrinsic: Any = extending.intrinsic  # its own annotations count the typing context as an argument
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _INDEX = ir.IntType(32)

@@ -38,7 +38,7 @@ class Backprop(Descent):
         spread = np.zeros((len(rows) * WIDTH, rows.shape[1]))
         spread[::WIDTH] = rows
         losses = _descend(weights, rate, self.momentum, self.steps, goal, in_blocks(spread), *packed)
-        return Path(weights, losses, np.arange(1, GRADIENT_COST * len(losses), GRADIENT_COST, float))
+        return Path(weights, losses, np.arange(1, GRADIENT_COST * len(losses), GRADIENT_COST, dtype=float))
 
 
 @kernel

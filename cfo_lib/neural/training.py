@@ -109,8 +109,18 @@ class Training:
         return len(self.history) - 1
 
 
-def train(problem: Problem, hybrid: Hybrid, *, goal: float | None = None, rng: Any = 0) -> Training:
-    """Train a network, until the hybrid's limits or until the loss is at most `goal`."""
+def train(
+    problem: Problem,
+    hybrid: Hybrid,
+    *,
+    goal: float | None = None,
+    rng: Any = 0,
+    searched: Training | None = None,
+) -> Training:
+    """Train a network, until the hybrid's limits or until the loss is at most `goal`.
+
+    searched: the result of the hybrid's first search, if that has already been run on its own.
+    """
     rng, enough = np.random.default_rng(rng), -math.inf if goal is None else float(goal)
     paths: list[Path] = []
     history: list[Vector] = []
@@ -127,7 +137,8 @@ def train(problem: Problem, hybrid: Hybrid, *, goal: float | None = None, rng: A
         if hybrid.search is None:
             weights = hybrid.start * (2 * rng.random(problem.n_weights) - 1)
         else:
-            record(_search(problem, hybrid, hybrid.search, enough, rng))
+            done = Path(searched.weights, searched.history, searched.work) if searched and not paths else None
+            record(done or _search(problem, hybrid, hybrid.search, enough, rng))
             weights, search_steps = paths[-1].weights, search_steps + len(paths[-1].losses) - 1
             tried += int(paths[-1].work[-1])
         if hybrid.descent is not None:  # it begins where the search ended, which is no new step

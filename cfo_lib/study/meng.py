@@ -156,13 +156,14 @@ def fit(
     reading: str = "primary",
     seed: int = 0,
     goal: float | None = None,
+    searched: Training | None = None,
     **sizes: int,
 ) -> tuple[Training, float]:
     """Train one network, and return the training with its test error. `sizes` go to `hybrid`."""
     learn, test = problems(function, run, hidden, reading, seed)
     # CFO and CFO-BP share a stream, so that they differ only from the switch on.
     rng = seeded("Meng's networks", method.removesuffix("-BP"), function, run, hidden, seed)
-    training = train(learn, hybrid(method, reading, **sizes), goal=goal, rng=rng)
+    training = train(learn, hybrid(method, reading, **sizes), goal=goal, rng=rng, searched=searched)
     test_error = float(test(training.weights))
     return training, np.inf if np.isnan(test_error) else test_error
 

@@ -6,20 +6,25 @@ from typing import Any
 
 import pandas as pd
 
+from cfo_lib.neural.training import Training
 from cfo_lib.study import meng
 from cfo_lib.study.claims import to_confirm
 from cfo_lib.study.meng_claims import NetworkClaim
-from cfo_lib.study.runs import Case, grid, sweep
+from cfo_lib.study.runs import Case, Experiment, grid, sweep
 
 FIRST_FRESH_RUN = 1000  # no other notebook or round numbers its runs this high
 
 
 class Runner:
-    """Remembers runs, since most readings leave most methods as they were. `options` go to `meng.fit`."""
+    """Remembers runs, since most readings leave most methods as they were.
 
-    def __init__(self, **options: Any) -> None:
-        self._measure = partial(meng.measure, **options)
-        self._done: dict[tuple, dict[str, Any]] = {}
+    It also remembers CFO's long flights, which CFO alone shares with every CFO-BP that switches late.
+    """
+
+    def __init__(self, steps: int, n_probes: int, seed: int = 0) -> None:
+        self._steps, self._options = steps, {"n_probes": n_probes, "seed": seed}
+        self._runs: dict[tuple, dict[str, Any]] = {}
+        self._flights: dict[tuple, dict[str, Any]] = {}
 
     def screen(self, readings: list[str], runs: int, long_runs: int) -> pd.DataFrame:
         """All of Table 1 under each reading, and CFO-BP on f1 at every size.
@@ -50,12 +55,39 @@ class Runner:
         return self._rows(cases).assign(seeds="fresh")
 
     def _rows(self, cases: list[dict[str, Any]]) -> pd.DataFrame:
-        names = ("reading", "method", "function", "hidden", "run")
-        keys = [(meng.effective(c["reading"], c["method"]), *(c[name] for name in names[1:])) for c in cases]
-        new = [key for key in dict.fromkeys(keys) if key not in self._done]
-        rows = sweep(self._measure, [dict(zip(names, key, strict=True)) for key in new])
-        self._done |= dict(zip(new, rows.to_dict("records"), strict=True))
-        return pd.DataFrame([self._done[key] | case for key, case in zip(keys, cases, strict=True)])
+        long = [self._flight(case) if _is_long(case) else None for case in cases]
+        flights = iter(_recall(self._flights, partial(_fly, **self._options), list(filter(None, long))))
+        runs = [
+            _distinct(case, case["method"]) | {"searched": next(flights)["training"] if flight else None}
+            for case, flight in zip(cases, long, strict=True)
+        ]
+        rows = _recall(self._runs, partial(meng.measure, steps=self._steps, **self._options), runs)
+        return pd.DataFrame([row | case for row, case in zip(rows, cases, strict=True)]).drop(
+            columns="searched", errors="ignore"
+        )
+
+    def _flight(self, case: Case) -> dict[str, Any]:
+        steps = meng.hybrid(case["method"], case["reading"], steps=self._steps).max_iter
+        return _distinct(case, "CFO") | {"steps": steps}
+
+
+def _distinct(case: Case, method: str) -> dict[str, Any]:
+    same = {name: case[name] for name in ("function", "hidden", "run")}
+    return {"reading": meng.effective(case["reading"], method), "method": method, **same}
+
+
+def _recall(
+    memory: dict[tuple, Any], function: Experiment, cases: list[dict[str, Any]]
+) -> list[dict[str, Any]]:
+    """Each case's row, running only those that are not yet in `memory`."""
+    keys = [tuple(value for name, value in case.items() if name != "searched") for case in cases]
+    new = {key: case for key, case in zip(keys, cases, strict=True) if key not in memory}
+    memory |= zip(new, sweep(function, new.values()).to_dict("records"), strict=True)
+    return [memory[key] for key in keys]
+
+
+def _fly(**case: Any) -> dict[str, Training]:
+    return {"training": meng.fit(**case)[0]}
 
 
 def _is_long(cell: Case) -> bool:
