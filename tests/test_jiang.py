@@ -110,7 +110,7 @@ def test_exactly_the_choices_said_to_bear_on_a_run_change_it(task, method):
         rows = (jiang.one_run(task, method, reading, run=run) for run in range(4))
         return [(row["steps"], row["loss"]) for row in rows]
 
-    others = {name: values[1] for name, values in CHOICES.items()} | {"carrier": "uniform"}
+    others = {name: values[1] for name, values in CHOICES.items()} | {"carrier": "uniform", "seed_spread": 1}
     base = Reading(momentum=0.1)  # slow enough to run into the budget
     changes = {
         name for name, value in others.items() if outcomes(replace(base, **{name: value})) != outcomes(base)
@@ -240,7 +240,8 @@ def test_agreement_under_changed_parameters_is_not_called_primary():
 
 
 @pytest.mark.parametrize(
-    ("mean", "expected"), [("successful", "200"), ("all", "600"), ("per success", "1,200")]
+    ("mean", "expected"),
+    [("successful", "200"), ("all", "600 with 50% converging"), ("per success", "1,200 with 50% converging")],
 )
 def test_the_three_means(mean, expected):
     steps = jiang_claims.table_claims(PUBLISHED, "xor")[0]

@@ -87,7 +87,7 @@ class Reading(Settings):
 
     targets: how the curve's negative targets are met; see `Task.problem`.
     budget: a multiple of the printed limit on learning steps.
-    patience, box, step, carrier: as for `ChaosSearch`.
+    patience, box, step, carrier, seed_spread: as for `ChaosSearch`.
     rate, momentum, gradient: as for `Backprop`.
     start: BP's weights begin in [-1, 1] ("small"), or anywhere in the chaos search's "box".
     mean: learning steps are averaged over "successful" runs, over "all", or summed and counted "per success".
@@ -99,6 +99,7 @@ class Reading(Settings):
     box: Literal["nested", "recentred"] = "nested"
     step: Literal["all", "sweep"] = "all"
     carrier: Literal["logistic", "uniform", "arcsine"] = "logistic"
+    seed_spread: float = 1e-5
     rate: float = 0.5
     momentum: float = 0.9
     gradient: Literal["loss", "sample"] = "loss"
@@ -120,7 +121,7 @@ class Reading(Settings):
         if method == "BP":
             descent = Backprop(self.rate, self.momentum, steps, self.gradient)
             return Hybrid(descent=descent, start=task.limit if self.start == "box" else 1)
-        search = ChaosSearch(task.shrink, self.patience, self.box, self.step, self.carrier)
+        search = ChaosSearch(task.shrink, self.patience, self.box, self.step, self.carrier, self.seed_spread)
         max_evals = steps * self.step_cost(method, n_weights)
         return Hybrid(search, max_evals=max_evals, start=task.limit, limit=task.limit)
 
@@ -133,7 +134,7 @@ PRIMARY = Reading()
 CHOICES: dict[str, list[Any]] = {  # the primary first
     "targets": ["scaled", "linear", "unscaled"],
     "budget": [1, 10, 100],
-    "patience": [200, 20, 50, 100, 500, 2000],
+    "patience": [200, 20, 50, 100, 500, 1000, 2000],
     "box": ["nested", "recentred"],
     "step": ["all", "sweep"],
     "rate": [0.5, 2],
@@ -149,13 +150,17 @@ _WORDS: dict[str, dict[Any, str]] = {
     "box": {None: "{} box"},
     "step": {"sweep": "sweeps"},
     "carrier": {None: "{} carrier"},
+    "seed_spread": {None: "seeds spread over {:g}"},
     "rate": {None: "BP rate {:g}"},
     "momentum": {0: "no momentum", None: "momentum {:g}"},
     "gradient": {"sample": "BP per sample"},
     "start": {"box": "BP starts in the whole box"},
     "mean": {"all": "mean over all runs", "per success": "steps per success"},
 }
-_OWN = {"BP": ["rate", "momentum", "gradient", "start"], "Chaos": ["patience", "box", "step", "carrier"]}
+_OWN = {
+    "BP": ["rate", "momentum", "gradient", "start"],
+    "Chaos": ["patience", "box", "step", "carrier", "seed_spread"],
+}
 
 
 def bearing(task: str, method: str) -> list[str]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
@@ -34,8 +34,7 @@ class JiangClaim(Claim):
         """Every other reading that could change the verdict, by its label."""
         names = {name for task in self.tasks for method in self.methods for name in bearing(task, method)}
         names |= {"mean"} if self.averaged else set()
-        tried = jiang.readings(**{name: values for name, values in CHOICES.items() if name in names})
-        return {reading.label(): reading for reading in tried if reading != PRIMARY}
+        return _other_readings(frozenset(names))
 
     def others(self, runs: pd.DataFrame) -> pd.DataFrame:
         """For each other reading, the runs of all the claim's tasks and methods, if none is missing."""
@@ -63,6 +62,12 @@ class JiangClaim(Claim):
         if found.verdict == "holds" and reading != PRIMARY:
             return replace(found, verdict="conditional", reading=reading.label())
         return found
+
+
+@cache
+def _other_readings(names: frozenset[str]) -> dict[str, Reading]:
+    tried = jiang.readings(**{name: values for name, values in CHOICES.items() if name in names})
+    return {reading.label(): reading for reading in tried if reading != PRIMARY}
 
 
 def confirmations(
@@ -107,7 +112,10 @@ def _steps(row: Any, runs: pd.DataFrame) -> Evidence:
     ours, drawn = _means(runs, row, row.method, "steps")
     if not len(drawn):
         return Evidence(False, "none", note="ours is worse: no run succeeded", distance=math.inf)
-    return replace(matches_run(row.steps, drawn), ours=number(ours[0]))
+    # Where failures count, the mean may be little but the limit on steps, so say how many there are.
+    rate = _of(runs, row.task, row.method, "success").mean()
+    caveat = "" if runs["mean"].iloc[0] == "successful" else f" with {rate:.0%} converging"
+    return replace(matches_run(row.steps, drawn), ours=number(ours[0]) + caveat)
 
 
 def _rate(row: Any, runs: pd.DataFrame) -> Evidence:
@@ -158,8 +166,8 @@ def _logistic_ahead(runs: pd.DataFrame) -> Evidence:
     contests: dict[str, tuple[Vector, Vector]] = {}
     for t, task in TASKS.items():
         errors = {name: _of(at, t, "Chaos", "loss").clip(task.goal) for name, at in runs.groupby("carrier")}
-        logistic = errors.pop("logistic")
-        contests |= {f"{NAMES[t]}, against {name}": (logistic, rival) for name, rival in errors.items()}
+        for control in ("uniform", "arcsine"):
+            contests[f"{NAMES[t]}, against {control}"] = errors["logistic"], errors[control]
     return beats(contests)
 
 

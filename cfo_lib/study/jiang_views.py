@@ -54,7 +54,9 @@ def progress(runs: pd.DataFrame, published: pd.DataFrame, task: str) -> tuple[Fi
     curves = []
     for ax, column in zip(axes, ["steps", "work", "loss"], strict=True):
         ends = np.unique(runs[column][np.isfinite(runs[column])])
-        x = np.unique([*ends[:: 1 + len(ends) // 300], *ends[-1:], *[0] * (column != "loss")])
+        x = np.unique(
+            [*ends[:: 1 + len(ends) // 300], *ends[-1:], TASKS[task].goal if column == "loss" else 0]
+        )
         for method in METHODS:
             own = runs[runs.method == method]
             counted = own[column] if column == "loss" else own[column][own.success]
