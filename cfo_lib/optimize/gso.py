@@ -38,12 +38,13 @@ class GSO(Method):
         x = box.start.sample(n, rng)
         angles = np.full((n, dim - 1), math.pi / 4)
         costs = yield x
-        failures, good_angle = 0, angles[0].copy()
+        failures, good_angles = 0, angles.copy()
         while True:
             producer = costs.argmin()
-            facing, aside = angles[producer].copy(), half_view * rng.random(dim - 1)
-            looks = _directions(np.array([facing, facing + aside, facing - aside]), released, False)
-            scanned = _inside(x[producer], rng.standard_normal() * reach * looks, box)
+            facing, aside = angles[producer], half_view * rng.random(dim - 1)
+            looks = np.array([facing, facing + aside, facing - aside])
+            scans = rng.standard_normal() * reach * _directions(looks, released, False)
+            scanned = _inside(x[producer], scans, box)
 
             angles += half_view * rng.random(angles.shape)
             moves = rng.random(x.shape) * (x[producer] - x)
@@ -57,9 +58,9 @@ class GSO(Method):
             costs[others], seen = found[3:], found[:3].argmin()
             if found[seen] < costs[producer]:
                 x[producer], costs[producer] = scanned[seen], found[seen]
-                failures, good_angle, angles[producer] = 0, facing, facing
+                failures, good_angles[producer], angles[producer] = 0, looks[seen], looks[seen]
             elif (failures := failures + 1) == a:
-                failures, angles[producer] = 0, good_angle
+                failures, angles[producer] = 0, good_angles[producer]
 
 
 def _inside(x: Matrix | Vector, moves: Matrix, box: Box) -> Matrix:
@@ -70,7 +71,11 @@ def _inside(x: Matrix | Vector, moves: Matrix, box: Box) -> Matrix:
 
 @kernel
 def _directions(angles: Matrix, released: bool, ranging: bool) -> Matrix:
-    """D(φ): d₁ = Π cos φ_q and d_j = sin φ_(j-1) Π_(q≥j) cos φ_q. The released program differs in between."""
+    """D(φ): d₁ = Π cos φ_q and d_j = sin φ_(j-1) Π_(q≥j) cos φ_q.
+
+    The released program has sin φ_j in the middle components. Its rangers have d₁ = cos φ₁, d_n = Π sin φ_q
+    and, in between, cos φ_j Π_(q≥j) sin φ_q.
+    """
     n, last = angles.shape
     directions = np.empty((n, last + 1))
     for p in range(n):
@@ -84,4 +89,6 @@ def _directions(angles: Matrix, released: bool, ranging: bool) -> Matrix:
             cosines *= sine(angles[p, j - 1], 0.5)
             sines *= sine(angles[p, j - 1], 0.0)
         directions[p, 0] = cosines
+        if released and ranging and last > 0:
+            directions[p, 0], directions[p, last] = sine(angles[p, 0], 0.5), sines
     return directions
