@@ -22,6 +22,7 @@ from cfo_lib.publish import Report, contents, plots
 from cfo_lib.publish.cite import BIBTEX, cite, items, latex_files
 from cfo_lib.publish.layout import CompendiumError
 from cfo_lib.publish.records import read_records
+from cfo_lib.publish.thumbnails import thumbnails
 from cfo_lib.study.claims import Verdict
 
 CHECKOUT = Path(__file__).parents[1]
@@ -190,6 +191,17 @@ def test_the_reading_order_follows_the_papers():
     names += ["jiang_table2_a", "meng_readings", "jiang_readings", "verdicts", "beyond_a"]
     found = contents.sections(sorted([*names, "00_index"]))
     assert [name for section in found.values() for name in section] == names
+
+
+def test_thumbnails_follow_the_data_but_not_measured_time(root, tmp_path, monkeypatch):
+    monkeypatch.setenv("CFO_OUT", str(tmp_path / "out"))
+    made = Report("00_index").all_items()
+    before = [row.data for row in thumbnails(made)]
+    assert len(before) == 2  # five items, three to a row
+    (root / "figures/meng_fig2_a_seconds.csv").write_text("x\n9\n")
+    assert [row.data for row in thumbnails(made)] == before
+    (root / "figures/jiang_table1_b_short.csv").write_text("x\n9\n")
+    assert [row.data for row in thumbnails(made)] != before
 
 
 def test_the_findings_count_the_ledger_and_leave_the_rest_of_the_readme(root):

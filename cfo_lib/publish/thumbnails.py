@@ -18,7 +18,7 @@ from cfo_lib.publish.tables import MATH, cell_text
 
 ACROSS = 3
 WIDTH, HEIGHT = 360, 240  # pixels of one thumbnail, shown at two thirds of that
-ROWS, CHARACTERS = 8, 52  # as much of a table as fits
+ROWS, CHARACTERS = 8, 54  # as much of a table as fits
 
 
 def thumbnails(items: pd.DataFrame) -> Iterator[Shown]:
@@ -59,20 +59,19 @@ def _table(ax: Axes, table: pd.DataFrame) -> None:
     """The top left corner of a table."""
     used = 1
     for name, values in table.items():
-        cells = [_plain(value) for value in [str(name).partition("Unnamed: ")[0], *values]]
-        width = max(map(len, cells)) + 2
-        if used + width > CHARACTERS + 1:
+        if (room := min(CHARACTERS - used - 1, 18)) < 6:
             break
+        cells = [_plain(value, room) for value in [str(name).partition("Unnamed: ")[0], *values]]
         for row, cell in enumerate(cells):
             place = used / CHARACTERS, 0.92 - row / (ROWS + 1.6)
             ax.text(
                 *place, cell, family="DejaVu Sans Mono", size=7.5, color=INK, va="center", parse_math=False
             )
-        used += width
+        used += max(map(len, cells)) + 2
     ax.axhline(0.868, 0.02, 0.98, color=INK, linewidth=0.6)
 
 
-def _plain(value: Any) -> str:
+def _plain(value: Any, room: int) -> str:
     text = re.sub(r"\\frac(?!\{\w+\}\{\w+\})[^$]*", "…", cell_text(value))  # on one line it would mislead
     text = MATH.sub(lambda formula: LatexNodes2Text().latex_to_text(formula[0]), text)
-    return text if len(text) <= 22 else f"{text[:21]}…"
+    return text if len(text) <= room else f"{text[: room - 1]}…"

@@ -32,10 +32,11 @@ html_theme_options = {"top_of_page_buttons": []}
 
 def plain_docstring(app, what, name, obj, options, lines):
     """Our docstrings are plain text, with a `name: meaning` line for each setting."""
-    for number, line in enumerate(lines):
-        line = re.sub(r"`[^`]*`|([|*])", lambda match: "\\" * bool(match[1]) + match[0], line)
-        lines[number] = re.sub(r"^([a-z_]+(?:, [a-z_]+)*): ", r"\n-   **\1**: ", line)
-    lines[:] = "\n".join(lines).split("\n")
+    text = re.sub(r"`[^`]*`|([|*]|_\b)", lambda match: "\\" * bool(match[1]) + match[0], "\n".join(lines))
+    text = re.sub(r"(?m)^(.+)\n-{4,}$", r".. rubric:: \1\n", text)  # scikit-learn's headings
+    text = re.sub(r"(?m)^(\w+) : (.+)(?=\n    )", r"\1: \2.", text)  # and its types
+    text = re.sub(r"(?m)^([a-z_\\]+(?:, [a-z_\\]+)*) ?: ", r"\n-   **\1**: ", text)
+    lines[:] = text.split("\n")
 
 
 def setup(app):
