@@ -63,7 +63,7 @@ def test_a_row_reports_the_error_of_the_trained_network(task, method):
 
 
 def chaos_as_printed(run):
-    """Steps 1 to 9 on XOR, a point at a time. Returns the step that reaches the goal, if any."""
+    """Steps 1 to 9 on XOR, a point at a time. Returns the step that reaches the goal, if any, and E."""
     rng = seeded("jiang", 0, "primary", "xor", "Chaos", run)
     z = (1 - 1e-5) * rng.random() + 1e-5 * rng.random(9)
     a, b, least, idle = np.full(9, -10.0), np.full(9, 10.0), math.inf, 0
@@ -74,15 +74,16 @@ def chaos_as_printed(run):
         if loss < least:
             best, least, idle = weights, loss, 0
         if least <= 0.01:
-            return step
+            return step, least
         if idle == 200:
             a, b, idle = np.maximum(a, best - 0.2 * (b - a)), np.minimum(b, best + 0.2 * (b - a)), 0
-    return None
+    return None, least
 
 
 def test_chaos_runs_stop_at_the_same_step_as_the_printed_algorithm():
     runs = jiang.experiment(jiang.cases(["xor"], ["Chaos"], [PRIMARY], 12))
-    expected = [chaos_as_printed(run) for run in range(12)]
+    expected, errors = zip(*map(chaos_as_printed, range(12)), strict=True)
+    assert list(runs.loss[~runs.success]) == pytest.approx([e for e in errors if e > 0.01], rel=1e-5)
     assert 0 < expected.count(None) < 12
     assert list(runs.success) == [step is not None for step in expected]
     assert list(runs.steps) == list(runs.work) == [step or 1000 for step in expected]
