@@ -44,6 +44,14 @@ def test_beating_needs_every_contest_after_correction():
     assert not stats.beats({"a": (low, tied), "b": (tied, tied)}).agrees
 
 
+def test_pairs_reveal_a_small_gain_that_is_always_there():
+    ours, theirs = np.arange(20.0), np.arange(20) + np.array([0.1] * 15 + [-0.1] * 3 + [0] * 2)
+    found = stats.beats({"a": (ours, theirs)}, paired=True)
+    assert found.agrees and not stats.beats({"a": (ours, theirs)}).agrees
+    assert found.ours == "P(better) = 0.80"
+    assert found.note == f"a, p = {binomtest(15, 18, alternative='greater').pvalue:.2g}"
+
+
 def test_another_reading_counts_only_once_fresh_seeds_confirm_it():
     def runs(centre, reading="primary", seeds="screen"):
         return pd.DataFrame({"error": centre + np.linspace(-1, 1, 30), "reading": reading, "seeds": seeds})

@@ -37,12 +37,12 @@ def test_a_change_is_dropped_only_for_methods_that_it_leaves_alone(change):
 def test_remembered_runs_equal_direct_ones_and_fresh_runs_are_new():
     runner = Runner(steps=210, n_probes=4)
     screened = runner.screen(
-        ["primary", "switch at step 200 + β = 1 + BP with momentum"], runs=2, long_runs=1
+        ["primary", "linear output", "switch at step 200 + β = 1 + BP with momentum"], runs=2, long_runs=1
     )
     for row in screened.iloc[::7].itertuples():
         about = {"hidden": row.hidden, "reading": row.reading, "steps": 210, "n_probes": 4}
         assert meng.measure(row.method, row.function, row.run, **about)["E2"] == row.E2
-    first = screened.query("reading == 'primary' and method == 'BP' and function == 'f1'").E1.mean()
+    first = screened.query("reading == 'linear output' and method == 'BP' and function == 'f1'").E1.mean()
     fresh = runner.confirm(meng_claims.table1(TABLE.head(1).assign(published=first))[:1], screened, runs=3)
     assert len(fresh) >= 3 and not set(fresh.run) & set(screened.run)
 

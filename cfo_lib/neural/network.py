@@ -99,8 +99,8 @@ class Problem:
     def __call__(self, weights: ArrayLike) -> Any:
         weights = np.ascontiguousarray(weights, dtype=float)
         if weights.ndim == 2 and weights.shape[1] == self.n_weights:
-            return _losses(weights, *self.packed)
-        return _losses(self.network.checked(weights)[None], *self.packed)[0]
+            return population_losses(weights, *self.packed)
+        return population_losses(self.network.checked(weights)[None], *self.packed)[0]
 
     def gradient(self, weights: ArrayLike) -> Vector:
         gradient = np.empty(self.n_weights)
@@ -190,7 +190,7 @@ def _predict(sizes: Indices, linear: bool, weights: Vector, inputs: Block) -> Bl
 
 
 @kernel
-def _losses(
+def population_losses(
     population: Matrix,
     sizes: Indices,
     linear: bool,

@@ -86,10 +86,10 @@ def band(
     ax.plot(x, middle, **look)
 
 
-def bands(ax: Axes, spread: Any, x: str) -> None:
+def bands(ax: Axes, spread: Any, x: str, **options: Any) -> None:
     """A band for each method of a table made by `stats.spread`."""
     for method, rows in spread.groupby("method", sort=False):
-        band(ax, rows[x], rows["low"], rows["median"], rows["high"], method)
+        band(ax, rows[x], rows["low"], rows["median"], rows["high"], method, **options)
 
 
 def strip(ax: Axes, row: float, values: ArrayLike, method: str) -> None:

@@ -26,13 +26,15 @@ class NetworkClaim(Claim):
     sizes: tuple[int, ...] = (7,)
 
     def rows(self, others: pd.DataFrame) -> pd.DataFrame:
-        """Its share of the readings' runs. A reading that changes none of its methods is not counted."""
+        """Its share of the other readings. A reading with a change that its methods ignore is not counted."""
         mine = others[(others.function == self.function) & others.method.isin(self.methods)]
         # Only CFO-BP is screened at every size. It must beat its rivals at 7 nodes to beat them at all.
         sizes = self.sizes if len(self.methods) == 1 else (7,)
         screened = (mine.seeds == "screen") & mine.hidden.isin(sizes)
         distinct = [
-            reading for reading in mine.reading.unique() if effective(reading, *self.methods) == reading
+            reading
+            for reading in mine.reading.unique()
+            if effective(reading, *self.methods) == reading != "primary"
         ]
         return mine[(screened | (mine.confirms == self.id)) & mine.reading.isin(distinct)]
 
@@ -153,7 +155,7 @@ def _wins(
         for size, rows in runs.groupby("hidden") if each_size else [(0, runs)]:
             for value in values:
                 where = f" at {size} nodes" if each_size else f" on {value}" if len(values) > 1 else ""
-                of = dict(list(rows.groupby("method")[value]))
+                of = dict(list(rows.set_index(["hidden", "run"]).groupby("method")[value]))
                 contests |= {f"{a} against {b}{where}": (of[a], of[b]) for a in winners for b in losers}
         return _beats(contests, runs)
 
@@ -161,11 +163,14 @@ def _wins(
 
 
 def _beats(contests: Contests, runs: pd.DataFrame) -> Evidence:
+    """Runs with the same number have the same samples, so they are compared in pairs."""
+    pairs = {name: ours.align(theirs, join="inner") for name, (ours, theirs) in contests.items()}
     if "seeds" in runs and (runs.seeds == "screen").all():
-        # The screen has too few runs for a rank test, so any lead earns a reading its fresh runs.
-        lead = min(stats.superiority(*pair)[1] for pair in contests.values())
-        return Evidence(lead > 0.5, f"P(better) = {lead:.2f}", distance=1 - lead)
-    return stats.beats(contests)
+        # The screen has too few runs for a test, so any lead earns a reading its fresh runs.
+        lead = min(stats.paired_superiority(*sides)[1] for sides in pairs.values())
+        margin = min(stats.superiority(*sides)[1] for sides in contests.values())
+        return Evidence(lead > 0.5, f"P(better) = {lead:.2f}", distance=2 - lead - margin)
+    return stats.beats(pairs, paired=True)
 
 
 def _level(runs: pd.DataFrame) -> Evidence:
@@ -186,7 +191,7 @@ def _similar_work(runs: pd.DataFrame) -> Evidence:
 
 
 def _best_size(best: int, runs: pd.DataFrame) -> Evidence | None:
-    of = dict(list(runs.groupby("hidden").E2))
+    of = dict(list(runs.set_index("run").groupby("hidden").E2))
     if best not in of or len(of) == 1:
         return None
     found = _beats(

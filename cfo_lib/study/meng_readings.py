@@ -22,7 +22,8 @@ class Runner:
     """
 
     def __init__(self, steps: int, n_probes: int, seed: int = 0) -> None:
-        self._steps, self._options = steps, {"n_probes": n_probes, "seed": seed}
+        self._steps = steps
+        self._options: dict[str, Any] = {"n_probes": n_probes, "seed": seed}
         self._runs: dict[tuple, dict[str, Any]] = {}
         self._flights: dict[tuple, dict[str, Any]] = {}
 

@@ -46,7 +46,7 @@ def spread(runs: pd.DataFrame, by: list[str], value: str, share: float = 0.5) ->
     return pd.DataFrame(rows, columns=[*by, "low", "median", "high"])
 
 
-def wilson(successes: int, n: int) -> tuple[float, float]:
+def wilson(successes: float, n: int) -> tuple[float, float]:
     """Wilson's 95% interval for a rate."""
     centre = (successes + _Z * _Z / 2) / (n + _Z * _Z)
     half = _Z * math.sqrt(successes * (n - successes) / n + _Z * _Z / 4) / (n + _Z * _Z)
@@ -104,16 +104,28 @@ def superiority(values: ArrayLike, rival: ArrayLike) -> tuple[float, float, floa
     return max(0.0, wins.mean() - half), float(wins.mean()), min(1.0, wins.mean() + half)
 
 
-def beats(contests: Mapping[str, tuple[ArrayLike, ArrayLike]]) -> Evidence:
-    """Is the first of every pair lower than the second? One-sided rank tests, with Holm's correction.
+def paired_superiority(values: ArrayLike, rival: ArrayLike) -> tuple[float, float, float]:
+    """The share of pairs in which the first is lower, ties counting half, amid Wilson's interval."""
+    wins = np.less(values, rival) + 0.5 * np.equal(values, rival)
+    low, high = wilson(wins.sum(), len(wins))
+    return low, float(wins.mean()), high
 
+
+def beats(contests: Mapping[str, tuple[ArrayLike, ArrayLike]], paired: bool = False) -> Evidence:
+    """Is the first side of every contest lower than the second? One-sided rank tests, with Holm's correction.
+
+    The test is Mann and Whitney's or, for runs `paired` by their samples, the sign test.
     Our value is the effect size of the contest that goes worst, which the note names by its key.
     """
-    from scipy.stats import mannwhitneyu
+    from scipy.stats import binom, mannwhitneyu
 
-    tests = (mannwhitneyu(*pair, alternative="less", method="asymptotic") for pair in contests.values())
-    p = holm(np.nan_to_num([test.pvalue for test in tests], nan=1.0))  # NaN when every run ties
-    effects = [superiority(*pair) for pair in contests.values()]
+    def p_value(ours: ArrayLike, theirs: ArrayLike) -> float:
+        if paired:
+            return binom.sf(np.less(ours, theirs).sum() - 1, np.not_equal(ours, theirs).sum(), 0.5)
+        return mannwhitneyu(ours, theirs, alternative="less", method="asymptotic").pvalue
+
+    p = holm(np.nan_to_num([p_value(*sides) for sides in contests.values()], nan=1.0))  # NaN if all tie
+    effects = [(paired_superiority if paired else superiority)(*sides) for sides in contests.values()]
     worst = min(range(len(effects)), key=lambda k: effects[k][1])
     low, effect, high = effects[worst]
     name, won = list(contests)[worst], int((p < LEVEL).sum())
