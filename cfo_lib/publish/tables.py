@@ -18,8 +18,19 @@ SYMBOLS = {"−": "-", "×": r"\times", "±": r"\pm", "√": r"\surd", "‖": r"
 SYMBOLS |= {"·": r"\cdot", "✓": r"\surd", "✗": r"\times", "ᵢ": "_i", "ⱼ": "_j", "ₖ": "_k", "ᵀ": "^T"}
 ENCODER = UnicodeToLatexEncoder(unknown_char_policy=lambda c: f"(U+{ord(c):04X})", unknown_char_warning=False)
 
-# How many characters fit a line of the standard article class, in each size.
-SIZES = {r"\small": 74, r"\footnotesize": 80, r"\scriptsize": 86, r"\tiny": 100}
+# Lengths are in points of 10-point Computer Modern. For each size: the standard article class's line, scaled
+# to that font, and how much a line of text in this size is disliked.
+SIZES = {r"\small": (372, 10), r"\footnotesize": (405, 11), r"\scriptsize": (432, 15), r"\tiny": (505, 60)}
+PADDING = 9  # around a column, with a point to spare
+INTERVAL = re.compile(r"(\[[^ $]+,) (?=[^ $]+\])")  # kept on one line
+GLYPHS = {
+    "il.,:;'![]|": 2.8,
+    " \N{NO-BREAK SPACE}-j": 3.4,
+    "Ifrst()": 3.9,
+    "abcdeghknopquvxyz0123456789/": 5.3,
+    "mMW%": 9.2,
+}
+WIDTHS = {glyph: width for glyphs, width in GLYPHS.items() for glyph in glyphs}
 PAGE_LINES = 42
 
 
@@ -114,42 +125,63 @@ def to_markdown(table: pd.DataFrame) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def _printed_length(text: str) -> float:
-    """Roughly, in digits' widths: a command prints one sign, and signs and capitals are wide."""
-    printed = _convert(
-        text, str, lambda formula: re.sub(r"[${}^_ ]", "", re.sub(r"\\[a-zA-Z]+", "X", formula))
-    )
-    return sum(
-        1.6 if c.isupper() or c in "%&+<=>mw" or not (c.isascii() or c in RAISED) else 1 for c in printed
-    )
+def _printed_length(text: str) -> int:
+    def spelt(formula: str) -> str:
+        signs = re.sub(r"\\(?:frac|left|right|mathrm|text|bar|hat|dot)\b|[${}^_ ]", "", formula)
+        return re.sub(
+            r"([=<>+-]|\\(?:le|ge|to)q?\b)|\\[a-zA-Z]+", lambda sign: " = " if sign[1] else "X", signs
+        )
+
+    return math.ceil(math.fsum(WIDTHS.get(glyph, 7.8) for glyph in _convert(text, str, spelt)))
+
+
+def _line_counts(lengths: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """A ragged margin wastes about a seventh of each line."""
+    return np.where(lengths <= widths, 1, np.ceil(lengths * 7 / (widths * 6)))
+
+
+def _share(lengths: np.ndarray, least: np.ndarray, room: int) -> np.ndarray:
+    """Column widths: from the `least`, keep widening whichever column saves the most lines for its cost."""
+    widths = least.copy()
+    while (spare := room - widths.sum()) > 0:
+        extra = np.arange(spare + 1)
+        costs = np.square(_line_counts(lengths[..., None], widths[:, None] + extra)).sum(axis=0)
+        gains = (costs[:, :1] - costs) / extra.clip(1)
+        if not gains.any():
+            break
+        column, gained = np.unravel_index(gains.argmax(), gains.shape)
+        widths[column] += gained
+    return widths
 
 
 def to_latex(table: pd.DataFrame) -> str:
     """A booktabs `tabular` no wider than the line; a `longtable` if it is longer than a page."""
     rows, numeric = _cells(table)
-    lengths = np.array([[_printed_length(cell) for cell in row] for row in rows]) + 2
-    widths, size = lengths.max(axis=0), r"\small"
+    rows = [[INTERVAL.sub("\\1\N{NO-BREAK SPACE}", cell) for cell in row] for row in rows]
+    lengths = np.array([[_printed_length(cell) for cell in row] for row in rows])
+    words = [[re.findall(r"(?:\$[^$]*\$|[^ ])+", cell) or [" "] for cell in row] for row in rows]
+    least = np.array([[max(map(_printed_length, cell)) for cell in row] for row in words]).max(axis=0)
+    layouts = []
+    for size, (line, dislike) in SIZES.items():
+        room = line - PADDING * len(numeric)
+        widths = _share(lengths, least.clip(max=110), room)  # a longer formula can be broken
+        height = _line_counts(lengths, widths).max(axis=1).sum()
+        layouts.append((max(widths.sum() - room, 0), height * dislike, size, height, widths))
+    too_wide, _, size, height, widths = min(layouts, key=lambda layout: layout[:2])
     columns = ["r" if number else "l" for number in numeric]
-    if widths.sum() > SIZES[size]:
-        # A column gets room for its longest word, and a share of the rest for its wordiness.
-        words = [[re.findall(r"(?:\$[^$]*\$|\S)+", cell) or [""] for cell in row] for row in rows]
-        least = (
-            np.array([[min(max(map(_printed_length, cell)), 24) for cell in row] for row in words]).max(0) + 2
-        )
-        size = next((name for name in SIZES if SIZES[name] >= least.sum()), r"\tiny")
-        wanted = (lengths - least).clip(0).mean(axis=0) + 1e-9
-        widths = least + wanted / wanted.sum() * max(SIZES[size] - least.sum(), 0)
+    if too_wide or height > len(rows):
+        shares = (widths + PADDING) / (widths + PADDING).sum()
         columns = [
             rf">{{\ragged{'left' if number else 'right'}\arraybackslash\hspace{{0pt}}}}"
             rf"p{{\dimexpr{math.floor(1000 * share) / 1000}\linewidth-2\tabcolsep\relax}}"
-            for number, share in zip(numeric, widths / widths.sum(), strict=True)
+            for number, share in zip(numeric, shares, strict=True)
         ]
-    long = np.ceil(lengths / widths).max(axis=1).sum() > PAGE_LINES
+    long = height > PAGE_LINES
     environment = "longtable" if long else "tabular"
     heading, *body = [" & ".join(map(latex_text, row)) + r" \\" for row in rows]
     lines = [
         rf"% Needs \usepackage{{amsmath,amssymb,array,booktabs{',longtable' * int(long)}}}",
-        rf"\begingroup{size}\setlength{{\tabcolsep}}{{{0.3 if 'tiny' in size else 0.5}em}}%",
+        rf"\begingroup{size}\setlength{{\tabcolsep}}{{{0.3 if 'tiny' in size else 0.4}em}}%",
         rf"\begin{{{environment}}}{{{''.join(columns)}}}",
         *(r"\toprule", heading, r"\midrule" + r"\endhead" * int(long), *body, r"\bottomrule"),
         rf"\end{{{environment}}}%",
