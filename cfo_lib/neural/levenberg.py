@@ -11,7 +11,7 @@ from cfo_lib.compiled import Indices, Matrix, Vector, inline, kernel
 from cfo_lib.elementary import logarithm
 from cfo_lib.lanes import WIDTH, Block, lanes, load, store, total
 from cfo_lib.linear import add_multiple, cholesky, dot, solve_cholesky
-from cfo_lib.neural.network import Packed, Problem, population_losses, backward, errors, forward
+from cfo_lib.neural.network import Packed, Problem, backward, errors, forward, population_losses
 from cfo_lib.neural.training import Descent, Hybrid, Path
 from cfo_lib.optimize.cfo import CFO
 
