@@ -55,7 +55,7 @@ def sample(tmp_path_factory):
         jiang.table(pd.DataFrame({"n": range(120)}), "A long table.", "long")
         jiang.finding("It is not so.")
         jiang.verdicts([Verdict("j", "Jiang", "", "", "", verdict="refuted")])
-        draw(beyond, "Something new.", plots.PAGE)
+        draw(beyond, "Our addition. Something new.", plots.PAGE)
         beyond.finding("Ours works.")
         Report("verdicts").runs(Report("verdicts").all_verdicts(), name="claims")
     for path in root.glob("data/provenance/*.json"):
@@ -143,6 +143,7 @@ def test_awkward_text_and_a_long_table_compile(root, tmp_path):
 def test_a_block_says_whose_work_it_is_and_cites_the_right_paper(root, name, credit, keys):
     assert credit in cite(name, "markdown")
     latex = cite(name)
+    assert "Our addition" not in latex
     assert re.findall(r"@\w+\{(\w+),", latex) == ["cfocompendium", *keys]
     assert set(re.findall(r"\\cite\{(\w+)\}", latex)) == {"cfocompendium", *keys}
 

@@ -61,6 +61,11 @@ class Item:
     caption: str
     files: list[str]
 
+    @property
+    def quoted(self) -> str:
+        """The caption for someone else's document, where "our addition" would read as theirs."""
+        return self.caption.removeprefix("Our addition. ")
+
     def credit(self, mention: Callable[[str, str], str]) -> str:
         """Whose work this is. `mention(words, work)` adds a reference to a work."""
         ours = mention("the CFO compendium", COMPENDIUM)
@@ -130,9 +135,8 @@ def _file(item: Item, suffix: str) -> Path:
 
 def _latex(item: Item) -> str:
     credit = item.credit(lambda words, work: rf"{words}~\cite{{{KEYS[work]}}}")
-    credit = credit.replace("Fig. ", "Fig.~")
     label = f"{'tab' if item.type == 'table' else 'fig'}:{item.name}"
-    caption = rf"\caption{{{latex_text(item.caption)} {credit}}}\label{{{label}}}"
+    caption = rf"\caption{{{latex_text(item.quoted)} {credit}}}\label{{{label}}}".replace("Fig. ", "Fig.~")
     file = _file(item, "tex" if item.type == "table" else "pdf")
     if item.type == "table":
         table = file.read_text(encoding="utf-8").rstrip()
@@ -169,7 +173,7 @@ def _captioned_longtable(table: str, caption: str) -> str:
 
 def _markdown(item: Item) -> str:
     credit = item.credit(lambda words, work: f"{words} ({YEARS[work]})")
-    caption = f"{markdown_text(item.caption)} *{credit}*"
+    caption = f"{markdown_text(item.quoted)} *{credit}*"
     if item.type == "table":
         return f"{caption}\n\n{_file(item, 'md').read_text(encoding='utf-8').rstrip()}"
     file = _file(item, "gif" if item.type == "animation" else "png")
