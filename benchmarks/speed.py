@@ -58,7 +58,7 @@ def main() -> None:
                     "Work": contest.work,
                     "Ours": duration(ours),
                     "Peer": f"{peer}: {duration(medians.pop(peer))}",
-                    "Ratio (range)": f"**{ratio:.1f}×** ({ratios.min():.1f}–{ratios.max():.1f})",
+                    "Ratio (range)": f"**{ratio:.2f}×** ({ratios.min():.1f}–{ratios.max():.1f})",
                     "Target": f"{contest.target:g}×, {'met' if ratio >= contest.target else '**missed**'}",
                 }
             )

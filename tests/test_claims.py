@@ -29,9 +29,8 @@ def test_a_number_agrees_inside_the_central_95_percent_and_a_miss_has_a_side():
     assert notes == ["ours is worse", "", "", "ours is better"]
 
 
-def test_means_and_rates_are_judged_at_the_papers_number_of_runs():
-    values, successes = np.arange(100), np.arange(1000) < 600
-    assert stats.matches_mean(60, values, 10).agrees and not stats.matches_mean(60, values, 100).agrees
+def test_a_rate_is_judged_at_the_papers_number_of_runs():
+    successes = np.arange(1000) < 600
     assert (
         stats.matches_rate(0.8, successes, 10).agrees and not stats.matches_rate(0.8, successes, 100).agrees
     )
@@ -65,7 +64,7 @@ def test_another_reading_counts_only_once_fresh_seeds_confirm_it():
     assert claim.decide(runs(5), screen).verdict == "holds"
     assert claim.decide(runs(9), screen).verdict == claim.decide(runs(9), lucky).verdict == "not-reproduced"
     assert (confirmed.verdict, confirmed.reading, confirmed.ours) == ("conditional", "near", "9")
-    assert "2 of 3 readings agree, 1 of 2 rerun" in confirmed.note
+    assert confirmed.note.startswith("primary: ours is worse; 2 of 3 readings agree, 1 of 2 rerun")
 
 
 def test_a_tally_reads_as_english():

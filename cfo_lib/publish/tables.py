@@ -22,7 +22,8 @@ ENCODER = UnicodeToLatexEncoder(unknown_char_policy=lambda c: f"(U+{ord(c):04X})
 # to that font, and how much a line of text in this size is disliked.
 SIZES = {r"\small": (372, 10), r"\footnotesize": (405, 11), r"\scriptsize": (432, 15), r"\tiny": (505, 60)}
 PADDING = 9  # around a column, with a point to spare
-INTERVAL = re.compile(r"(\[[^ $]+,) (?=[^ $]+\])")  # kept on one line
+INTERVAL = re.compile(r"\[[^ $]+, [^ $]+\]")
+WIDEST_WORD = 110  # a column need not be wider than this: longer formulas and intervals can be broken
 GLYPHS = {
     "il.,:;'![]|": 2.8,
     " \N{NO-BREAK SPACE}-j": 3.4,
@@ -135,6 +136,11 @@ def _printed_length(text: str) -> int:
     return math.ceil(math.fsum(WIDTHS.get(glyph, 7.8) for glyph in _convert(text, str, spelt)))
 
 
+def _on_one_line(interval: re.Match[str]) -> str:
+    text = interval[0]
+    return text.replace(" ", "\N{NO-BREAK SPACE}") if _printed_length(text) <= WIDEST_WORD else text
+
+
 def _line_counts(lengths: np.ndarray, widths: np.ndarray) -> np.ndarray:
     """A ragged margin wastes about a seventh of each line."""
     return np.where(lengths <= widths, 1, np.ceil(lengths * 7 / (widths * 6)))
@@ -157,14 +163,14 @@ def _share(lengths: np.ndarray, least: np.ndarray, room: int) -> np.ndarray:
 def to_latex(table: pd.DataFrame) -> str:
     """A booktabs `tabular` no wider than the line; a `longtable` if it is longer than a page."""
     rows, numeric = _cells(table)
-    rows = [[INTERVAL.sub("\\1\N{NO-BREAK SPACE}", cell) for cell in row] for row in rows]
+    rows = [[INTERVAL.sub(_on_one_line, cell) for cell in row] for row in rows]
     lengths = np.array([[_printed_length(cell) for cell in row] for row in rows])
     words = [[re.findall(r"(?:\$[^$]*\$|[^ ])+", cell) or [" "] for cell in row] for row in rows]
     least = np.array([[max(map(_printed_length, cell)) for cell in row] for row in words]).max(axis=0)
     layouts = []
     for size, (line, dislike) in SIZES.items():
         room = line - PADDING * len(numeric)
-        widths = _share(lengths, least.clip(max=110), room)  # a longer formula can be broken
+        widths = _share(lengths, least.clip(max=WIDEST_WORD), room)
         height = _line_counts(lengths, widths).max(axis=1).sum()
         layouts.append((max(widths.sum() - room, 0), height * dislike, size, height, widths))
     too_wide, _, size, height, widths = min(layouts, key=lambda layout: layout[:2])

@@ -68,7 +68,9 @@ class Claim:
         else:
             verdict, reading, tally = self._under_others(others)
         about = self.id, self.paper, self.claim, self.published
-        note = "; ".join(filter(None, [found.note, tally]))
+        # Beside another reading's name, the note must say which runs it describes.
+        whose = "primary: " if tally and found.note else ""
+        note = whose + "; ".join(filter(None, [found.note, tally]))
         return Verdict(*about, found.ours, found.low, found.high, verdict, reading, note)
 
     def _under_others(self, others: pd.DataFrame) -> tuple[str, str, str]:

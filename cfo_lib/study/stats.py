@@ -70,16 +70,6 @@ def matches_run(published: float, values: ArrayLike) -> Evidence:
     return Evidence(not side, number(middle), number(low), number(high), side, miss)
 
 
-def matches_mean(published: float, values: ArrayLike, paper_runs: int) -> Evidence:
-    """Could a mean of as few runs as the paper's have given this number? Lower is better."""
-    if not np.size(values):
-        return Evidence(False, "none", note="no run succeeded", distance=math.inf)
-    means = np.random.default_rng(0).choice(np.asarray(values, dtype=float), (4000, paper_runs)).mean(axis=1)
-    found = matches_run(published, means)
-    mean = number(float(np.mean(np.asarray(values, dtype=float))))
-    return Evidence(found.agrees, mean, found.low, found.high, found.note, found.distance)
-
-
 def matches_rate(published: float, successes: ArrayLike, paper_runs: int) -> Evidence:
     """Could as few runs as the paper's have given this rate? An exact binomial test at the nearest count."""
     from scipy.stats import binomtest  # slow to import, and workers never need it
