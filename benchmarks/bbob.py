@@ -126,7 +126,3 @@ def main() -> None:
     draft.replace(file)
     shares: pd.Series = runs.notna().mean(axis=1).groupby(["method", "dimension"], sort=False).mean()
     print("Share of BBOB targets reached", shares.unstack().sort_index(axis=1).round(3), sep="\n")
-
-
-if __name__ == "__main__":
-    main()
