@@ -21,6 +21,11 @@ import pandas as pd
 from cfo_lib.publish import Report
 from cfo_lib.study.runs import grid, seeded, sweep
 """
+OLD_CPU = {
+    "NUMBA_CPU_NAME": "generic",
+    "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-FMA",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4 AVX512_ICL AVX512_SPR",
+}
 
 
 def wait_until(condition: Callable[[], object], patience: float = PATIENCE) -> None:

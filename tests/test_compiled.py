@@ -8,14 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from compendium import OLD_CPU
 
 import cfo_lib
 
-OLD_CPU = {
-    "NUMBA_CPU_NAME": "generic",
-    "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-FMA",
-    "NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4 AVX512_ICL AVX512_SPR",
-}
 EVERY_METHOD = """
 import cfo_lib
 from cfo_lib.optimize.search import METHODS

@@ -4,17 +4,12 @@ import platform
 from pathlib import Path
 
 import pytest
-from compendium import Compendium
+from compendium import OLD_CPU, Compendium
 
 from cfo_lib.publish.records import read_records
 
 CHECKOUT = Path(__file__).parents[1]
 NOTEBOOKS = ["meng_fig2_schwefel", "meng_table1_errors", "jiang_table1_xor"]
-OLD_CPU = {
-    "NUMBA_CPU_NAME": "generic",
-    "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-FMA",
-    "NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4 AVX512_ICL AVX512_SPR",
-}
 
 
 def exact_results(out, *words, **environment):
