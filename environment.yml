@@ -24,12 +24,12 @@ dependencies:
   - make
   - papermill>=2.7
   - platformdirs
+  - psutil
   # Clusters and tests
   - distributed>=2026.8
   - hatchling
   - markdown-it-py
   - nbval
-  - psutil
   - pytest
   - pip
   - pip:
