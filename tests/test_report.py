@@ -1,6 +1,7 @@
 """What Report saves, read back by independent readers: pandas, Pillow, a Markdown parser and pdflatex."""
 
 import io
+import re
 import shutil
 import subprocess
 
@@ -75,6 +76,18 @@ def test_no_file_depends_on_how_pillow_compresses(monkeypatch):
         Image.Image, "save", lambda *args, **kwargs: save(*args, **{"compress_level": 1} | kwargs)
     )
     assert render() == usual
+
+
+def test_no_file_depends_on_the_last_bit_of_the_layout():
+    def render(left):
+        figure = Figure(figsize=(1, 1))
+        figure.add_axes((left, 0.25, 0.5, 0.5)).plot([0, 2, 1])
+        return pictures.render(figure)
+
+    files = render(0.3)
+    assert render(0.3 + 1e-15) == files != render(0.31)
+    (name,) = set(re.findall(rb'clip-path="url\(#(.*?)\)"', files["svg"]))
+    assert b'<clipPath id="%s">' % name in files["svg"]
 
 
 def test_an_animation_keeps_its_frames(report, tmp_path):

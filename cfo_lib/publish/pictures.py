@@ -1,6 +1,7 @@
 """Figures as bytes that depend on what is drawn, not on the date or on how the libraries were built."""
 
 import io
+import re
 import struct
 import tempfile
 import zlib
@@ -32,7 +33,15 @@ def render(figure: Figure) -> dict[str, bytes]:
                 figure.savefig(buffer, format=suffix, dpi=DPI, **options)
             figure.set_layout_engine("none")  # laid out once, the three agree
             files[suffix] = buffer.getvalue()
-    return files | {"png": portable_png(files["png"])}
+    return files | {"png": portable_png(files["png"]), "svg": _portable_svg(files["svg"])}
+
+
+def _portable_svg(svg: bytes) -> bytes:
+    """matplotlib names a clip path after every bit of its corners, and the last ones vary with the CPU."""
+    clips = re.findall(rb'<clipPath id="(\w+)">(.*?)</clipPath>', svg, re.DOTALL)
+    for number, (name, rounded_shape) in enumerate(clips):
+        svg = svg.replace(name, b"clip%d-%08x" % (number, zlib.crc32(rounded_shape)))
+    return svg
 
 
 def portable_png(png: bytes) -> bytes:
