@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 import pytest
+from splitmix import uniform_pairs
 
 from cfo_lib import GSO, ChaoticPSO, minimize
 
@@ -96,14 +97,13 @@ def test_gso_evaluates_the_points_of_the_slow_version(directions, dim):
 def slow_cpso(n, dim, cap, shrink, iterations, rng):
     lower, upper = LOWER[:dim], UPPER[:dim]  # of the shrinking region
     x = [place(row, lower, upper) for row in rng.random((n, dim))]
-    source = np.random.SFC64(rng.integers(2**63))
+    draw = uniform_pairs(rng, (n, dim))
     rng.random(dim)  # the spare values, for an orbit that dies
     v, own, points, events = np.zeros((n, dim)), [list(row) for row in x], [list(row) for row in x], set()
     for _ in range(iterations):
         f = [cost(row) for row in x]
         own = [list(min(own[k], x[k], key=cost)) for k in range(n)]
-        leader, mean, words = min(own, key=cost), sum(f) / n, source.random_raw((n, dim))
-        r1, r2 = words % 2**32 / 2**32, words // 2**32 / 2**32
+        leader, mean, (r1, r2) = min(own, key=cost), sum(f) / n, draw()
         for k in range(n):
             inertia = 0.2 + (f[k] - min(f)) / (mean - min(f)) if f[k] <= mean else 1.2
             for i in range(dim):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.stats import kstest
+from splitmix import uniform_pairs, words
 
 from cfo_lib import CFO, PSO, ChaosSearch, maximize, minimize
 from cfo_lib.functions import f2, schwefel
@@ -60,12 +61,13 @@ def test_formatos_settings_give_the_known_trace():
 
 
 def test_pso_follows_its_textbook_update():
+    assert next(words(0)) == 0xE220A8397B1DCDAF  # the generator's well-known first word
     rng = np.random.default_rng(3)
     x = -5 + 10 * rng.random((6, 3))
-    v, bests, expected, source = np.zeros_like(x), x, [x], np.random.SFC64(rng.integers(2**63))
+    v, bests, expected, draw = np.zeros_like(x), x, [x], uniform_pairs(rng, x.shape)
     for inertia in np.linspace(0.9, 0.4, 8):
         bests = np.where((f2(x) < f2(bests))[:, None], x, bests)
-        r1, r2 = source.random_raw((6, 3)).view(np.uint32).reshape(6, 3, 2).transpose(2, 0, 1) / 2**32
+        r1, r2 = draw()
         v = (inertia * v + 1.5 * r1 * (bests - x) + 2.5 * r2 * (bests[f2(bests).argmin()] - x)).clip(-5, 5)
         expected.append(x := (x + v).clip(-5, 5))
     method = PSO(6, cognitive=1.5, social=2.5)

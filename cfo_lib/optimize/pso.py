@@ -5,9 +5,8 @@ from itertools import count
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-from cfo_lib.compiled import Matrix, Vector, kernel
+from cfo_lib.compiled import Matrix, Vector, inline, kernel
 from cfo_lib.optimize.box import Box
 from cfo_lib.optimize.method import Budget, Method, Steps
 
@@ -48,17 +47,21 @@ class Swarm:
         self.positions, self.velocities, _ = self._state
         self._limits = np.array([box.lower, box.upper, speed_limit * box.width])
         self._best_costs, self._cognitive, self._social = np.full(n, np.inf), cognitive, social
-        # Drawing r₁ and r₂ would be most of a move's cost, so they come from a fast source, as the halves
-        # of a word, for many moves at a time.
-        source, shape = np.random.SFC64(rng.integers(2**63)), (1 + 2**14 // start.size, *start.shape)
-        self._words = (words for _ in count() for words in source.random_raw(shape))
+        self._drawn = int(rng.integers(2**62))  # the seed, and then our place in a sequence of random numbers
 
     def fly(self, costs: Vector, inertia: float | Vector) -> None:
         """Take in the costs of the present positions, then move. The inertia may differ by particle."""
-        words = next(self._words)
         _fly(
-            self._state, self._best_costs, costs, inertia, self._cognitive, self._social, words, self._limits
+            self._state,
+            self._best_costs,
+            costs,
+            inertia,
+            self._cognitive,
+            self._social,
+            self._drawn,
+            self._limits,
         )
+        self._drawn += self.positions.size
 
 
 @kernel
@@ -69,7 +72,7 @@ def _fly(
     inertia: float | Vector,
     cognitive: float,
     social: float,
-    words: NDArray[np.uint64],
+    drawn: int,
     limits: Matrix,
 ) -> None:
     x, v, bests = state[0], state[1], state[2]
@@ -85,8 +88,18 @@ def _fly(
     for p in range(n):
         weight = inertia if isinstance(inertia, float) else inertia[p]
         for i in range(dim):
-            r1, r2 = np.uint32(words[p, i]) / 2**32, np.uint32(words[p, i] >> 32) / 2**32
+            r1, r2 = _uniform_pair(drawn + p * dim + i)
             to_own, to_leader = bests[p, i] - x[p, i], bests[leader, i] - x[p, i]
             speed = weight * v[p, i] + cognitive * r1 * to_own + social * r2 * to_leader
             v[p, i] = speed = min(max(speed, -top_speed[i]), top_speed[i])
             x[p, i] = min(max(x[p, i] + speed, lower[i]), upper[i])
+
+
+@inline
+def _uniform_pair(k: int) -> tuple[float, float]:
+    """The halves of SplitMix64's k-th word. Asking NumPy for r₁ and r₂ would take longer than the move."""
+    word = np.uint64(k) * np.uint64(0x9E3779B97F4A7C15)
+    word = (word ^ (word >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> 27)) * np.uint64(0x94D049BB133111EB)
+    word ^= word >> 31
+    return np.uint32(word) / 2**32, np.uint32(word >> 32) / 2**32
