@@ -16,7 +16,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from cfo_lib.compiled import Matrix
+from cfo_lib.compiled import Matrix, inline
 
 WIDTH = 16
 Lanes = Any
@@ -31,6 +31,14 @@ def in_blocks(rows: Matrix) -> Block:
     padded = np.zeros((-(-len(rows) // WIDTH) * WIDTH, rows.shape[1]))
     padded[: len(rows)] = rows
     return np.ascontiguousarray(padded.reshape(len(padded) // WIDTH, WIDTH, rows.shape[1]).transpose(0, 2, 1))
+
+
+@inline
+def empty_block(n_rows: int) -> Block:
+    """It begins on a cache line: lanes that straddle two take twice as long to load."""
+    room = np.empty((n_rows + 1) * WIDTH)
+    skip = -np.intp(room.ctypes.data) % 64 // 8
+    return room[skip : skip + n_rows * WIDTH].reshape(n_rows, WIDTH)
 
 
 class _LanesType(types.Type):

@@ -15,6 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from test_same_bits import OLD_CPU
 
 from cfo_lib import CFORegressor
+from cfo_lib.functions import damped_sine
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(-1, 1, (600, 2))
@@ -53,6 +54,27 @@ def test_noise_is_fitted_only_on_request():
     noise = np.random.default_rng(1).normal(size=(1100, 6))
     assert held_out_error(CFORegressor(), noise[:, 1:], noise[:, 0], 100) < 1.25
     assert held_out_error(CFORegressor(regularize=False), noise[:, 1:], noise[:, 0], 100) > 2
+
+
+@pytest.mark.parametrize(
+    ("x", "y"),
+    [
+        ([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]),
+        ([[1], [2], [3]], [2, 4, 6]),
+        (np.linspace(0, 1, 11)[:, None], damped_sine(np.linspace(0, 1, 11))),
+    ],
+    ids=["xor", "line", "Jiang's curve"],
+)
+def test_a_few_exact_rows_are_learnt(x, y):
+    assert CFORegressor().fit(x, y).score(x, y) > 0.999
+
+
+def test_a_few_rows_of_noise_are_not():
+    samples = np.random.default_rng(2).normal(size=(5, 500, 4))
+    assert (
+        np.median([held_out_error(CFORegressor(), z[:, 1:], z[:, 0], 12) * z[:12, 0].var() for z in samples])
+        < 1.4
+    )
 
 
 def test_four_rows_are_learnt_without_regularisation():

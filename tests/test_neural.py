@@ -31,7 +31,7 @@ def test_the_encoding_is_equation_35():
 
 @pytest.mark.parametrize("sizes", [(1, 1), (4, 7, 1), (5, 6, 5), (3, 4, 2, 5, 2)])
 @pytest.mark.parametrize("output", ["sigmoid", "linear"])
-@pytest.mark.parametrize(("n", "loss"), [(1, "mse"), (16, "sse"), (37, "mse")])
+@pytest.mark.parametrize(("n", "loss"), [(1, "mse"), (16, "sse"), (37, "mse"), (300, "mse")])
 def test_outputs_losses_and_gradients(sizes, output, n, loss):
     problem, weights = example(sizes, output, n, loss)
     y = problem.inputs

@@ -66,7 +66,7 @@ def test_the_evidence_follows_its_formula():
     expected = [noise * used[group].sum() / (weights[group] ** 2).sum() for group in groups for _ in group]
 
     found = _weigh(weights, gram_of(problem, weights), decays, _groups((2, 3, 1)), np.empty((n, n)), 60.0)
-    assert found == pytest.approx(score + used.sum() ** 2 / (60 - used.sum()))
+    assert found == pytest.approx(score)
     np.testing.assert_allclose(decays, expected, rtol=1e-3)
 
 

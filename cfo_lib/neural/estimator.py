@@ -14,9 +14,13 @@ from cfo_lib.checks import require_count
 from cfo_lib.compiled import Matrix, Vector
 from cfo_lib.neural.levenberg import TRAINER, LevenbergMarquardt, require_room
 from cfo_lib.neural.network import Network, Problem
-from cfo_lib.neural.training import train
+from cfo_lib.neural.training import Training, train
 
-LIGHT, HEAVY = 1e-6, 5.0  # first weight decays: one lets a network find fine detail, one a trend in noise
+# First weight decays. They let a network find fine detail, a smooth shape, and a trend in noise.
+LIGHT, MEDIUM, HEAVY = 1e-6, 0.03, 5.0
+# A few rows cannot tell a pattern from noise, and XOR's four look just like it. So a network that fits every
+# row has a head start in -2 log(evidence): prior odds of 1,800 to 1, which more rows soon outweigh.
+EXACT_LOSS, HEAD_START = 1e-6, 15.0
 EFFORT = 6e10  # multiplications, roughly, that the default numbers of starts and steps allow
 SCOUTING_ROWS = 2_000
 SLOW_WEIGHTS = 2_500
@@ -103,15 +107,16 @@ class CFORegressor(RegressorMixin, MultiOutputMixin, BaseEstimator):
 
         steps = self._steps(scouting)
         starts = _count("n_starts", self.n_starts, _affordable_steps(scouting) / steps, 2, 24)
-        light, heavy = (LIGHT, HEAVY) if self.regularize else (0.0, 0.0)
-        n_heavy = (starts + 4) // 6  # few will do, since they mostly end alike
+        light, medium, heavy = (LIGHT, MEDIUM, HEAVY) if self.regularize else (0.0, 0.0, 0.0)
+        n_medium, n_heavy = starts // 3, (starts + 4) // 6  # heavy starts mostly end alike
+        shares = [(light, starts - n_medium - n_heavy, 2.0), (medium, n_medium, 1.0), (heavy, n_heavy, 1.0)]
         hybrids = [
             replace(TRAINER, descent=LevenbergMarquardt(steps, decay=decay), starts=count, start=start)
-            for decay, count, start in [(light, starts - n_heavy, 2.0), (heavy, n_heavy, 1.0)]
+            for decay, count, start in shares
             if count
         ]
         trainings = [train(scouting, hybrid, rng=rng) for hybrid in hybrids]
-        best = min(trainings, key=lambda found: found.loss if found.score is None else found.score)
+        best = min(trainings, key=_rank)
         self.weights_, self.loss_, self.n_iter_ = best.weights, best.loss, sum(t.steps for t in trainings)
         if scouting is not problem:
             descent = LevenbergMarquardt(self._steps(problem), decay=light)
@@ -121,6 +126,10 @@ class CFORegressor(RegressorMixin, MultiOutputMixin, BaseEstimator):
 
     def _steps(self, problem: Problem) -> int:
         return _count("max_iter", self.max_iter, _affordable_steps(problem) / 2, 100, 500)
+
+
+def _rank(found: Training) -> float:
+    return found.loss if found.score is None else found.score - HEAD_START * (found.loss < EXACT_LOSS)
 
 
 def _affordable_steps(problem: Problem) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from cfo_lib.checks import require_memory
 from cfo_lib.compiled import Indices, Matrix, Vector, inline, kernel
 from cfo_lib.elementary import logarithm
-from cfo_lib.lanes import WIDTH, Block, lanes, load, store, total
+from cfo_lib.lanes import WIDTH, Block, empty_block, lanes, load, store, total
 from cfo_lib.linear import add_multiple, cholesky, dot, solve_cholesky
 from cfo_lib.neural.network import Packed, Problem, backward, errors, forward, population_losses
 from cfo_lib.neural.training import Descent, Hybrid, Path
@@ -149,21 +149,22 @@ def _linearise(weights: Vector, gram: Matrix, problem: Packed) -> None:
     sizes, linear, inputs, targets, present, _ = problem
     n, n_nodes, n_out = len(weights), sizes.sum(), sizes[-1]
     n_blocks = len(inputs) * n_out
-    room = np.empty((3, n_nodes, WIDTH))
+    room = empty_block(3 * n_nodes).reshape(3, n_nodes, WIDTH)
     nodes, misses, deltas = room[0], room[1], room[2]
-    held = np.empty((min(HELD, n_blocks), len(gram) + 1, WIDTH))  # an odd length spreads them over the cache
+    n_held, length = min(HELD, n_blocks), len(gram) + 1  # an odd length spreads them over the cache
+    held = empty_block(n_held * length).reshape(n_held, length, WIDTH)
     gram[:] = 0.0
     for k in range(n_blocks):
         block, output = k // n_out, n_nodes - n_out + k % n_out
         if k % n_out == 0:
-            forward(sizes, linear, weights, inputs, block, nodes)
-            errors(nodes, targets, present, block, misses)
+            forward(sizes, linear, weights, inputs, block, 1, nodes)
+            errors(n_nodes - n_out, nodes, targets, present, block, 1, misses, lanes(0.0))
         for node in range(n_nodes - n_out, n_nodes):
             store(deltas, node, load(present, block) if node == output else lanes(0.0))
         columns = held[k % HELD]
         for w in range(len(gram)):
             store(columns, w, load(misses, output) if w == n else lanes(0.0))
-        backward(sizes, linear, weights, nodes, deltas, columns[:n])
+        backward(sizes, linear, weights, nodes, 1, deltas, columns[:n])
         if k % HELD == HELD - 1 or k == n_blocks - 1:
             _add_products(held[: k % HELD + 1], gram)
 
@@ -218,11 +219,9 @@ def _weigh(
         for k in range(i + 1):
             lower[i, k] = row[k] / lower[i, i]
             used[k] -= decays[k] * lower[i, k] * lower[i, k]
-    in_use = used.sum()
-    noise, first = gram[n, n] / max(1.0, n_errors - SAMPLES_PER_WEIGHT * in_use), 0
+    noise, first = gram[n, n] / max(1.0, n_errors - SAMPLES_PER_WEIGHT * used.sum()), 0
     for end in groups:
         size = dot(weights[first:end], weights[first:end])
         decays[first:end] = noise * (max(0.0, used[first:end].sum()) + 1e-6) / (size + 1e-6)
         first = end
-    # The evidence flatters a network that spends a weight on every sample, so we add a charge like AICc's.
-    return score + in_use * in_use / max(1.0, n_errors - in_use)
+    return score

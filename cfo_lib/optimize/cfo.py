@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from cfo_lib.compiled import Indices, Matrix, Vector, kernel
 from cfo_lib.elementary import power
-from cfo_lib.lanes import WIDTH, if_above, lanes, load, store
+from cfo_lib.lanes import WIDTH, empty_block, if_above, lanes, load, store
 from cfo_lib.optimize.box import Box
 from cfo_lib.optimize.method import Budget, Method, Steps
 
@@ -84,7 +84,8 @@ def _acceleration(
     n, dim = positions.shape
     x, f = _ranked(positions, fitness, order)
     pull = np.empty((n, dim))
-    own, own_f, weights = np.zeros((dim, WIDTH)), np.zeros((1, WIDTH)), np.empty((n, WIDTH))
+    own, own_f, weights = empty_block(dim), np.zeros((1, WIDTH)), empty_block(n)
+    own[:] = 0.0
     for first in range(0, n, WIDTH):  # a lane for each of the probes p = first, first + 1, ...
         last = min(first + WIDTH, n)
         for p in range(first, last):
