@@ -35,7 +35,7 @@ def beside_published(runs: pd.DataFrame, published: pd.DataFrame, task: str) -> 
             spread_text(won.steps) if len(won) else "no success",
             number(own.steps.sum() / len(won)) if len(won) else "no success",
             number(won.work.mean()) if len(won) else "no success",
-            spread_text(own.loss),
+            spread_text(own.loss) if np.isfinite(own.loss.median()) else "diverges",
         ]
     measures = ["Convergence rate", "Mean steps of a success", "Median steps of a success"]
     measures += ["Steps per success, failures included", "Mean work of a success", "Median final E"]
