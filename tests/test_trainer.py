@@ -30,7 +30,7 @@ def errors_and_jacobian(problem, weights):
 def gram_of(problem, weights):
     side = (len(weights) + 4) // 4 * 4
     gram = np.full((side, side), np.nan)
-    _linearise(weights, gram, tuple(problem.packed))
+    _linearise(weights, gram, problem.packed)
     return gram
 
 

@@ -5,14 +5,14 @@ from typing import Literal
 
 import numpy as np
 
-from cfo_lib.compiled import Indices, Vector, kernel
+from cfo_lib.compiled import Vector, kernel
 from cfo_lib.lanes import WIDTH, Block, in_blocks
-from cfo_lib.neural.network import Problem, squares_and_gradient
+from cfo_lib.neural.network import Problem
+from cfo_lib.neural.passes import Packed, squares_and_gradient
 from cfo_lib.neural.training import Descent, Path
 
-GRADIENT_COST = (
-    3  # in evaluations of the loss: the pass forward, and two products for each weight on the way back
-)
+# In evaluations of the loss: the pass forward, and two products for each weight on the way back.
+GRADIENT_COST = 3
 
 
 @dataclass(frozen=True)
@@ -29,38 +29,28 @@ class Backprop(Descent):
     gradient: Literal["loss", "summed", "sample"] = "loss"
 
     def descend(self, problem: Problem, weights: Vector, goal: float) -> Path:
-        weights, packed = problem.network.checked(weights).copy(), problem.packed
-        rate = self.rate * (2 * packed.scale if self.gradient == "loss" else 1)
+        weights = problem.network.checked(weights).copy()
+        rate = self.rate * (2 * problem.scale if self.gradient == "loss" else 1)
         # Each sample alone in the first lane of a block; none, when the whole batch makes one change.
         rows = (
             np.hstack([problem.inputs, problem.targets]) if self.gradient == "sample" else problem.inputs[:0]
         )
         spread = np.zeros((len(rows) * WIDTH, rows.shape[1]))
         spread[::WIDTH] = rows
-        losses = _descend(weights, rate, self.momentum, self.steps, goal, in_blocks(spread), *packed)
+        losses = _descend(weights, rate, self.momentum, self.steps, goal, in_blocks(spread), problem.packed)
         return Path(weights, losses, np.arange(1, GRADIENT_COST * len(losses), GRADIENT_COST, dtype=float))
 
 
 @kernel
 def _descend(
-    weights: Vector,
-    rate: float,
-    momentum: float,
-    steps: int,
-    goal: float,
-    samples: Block,
-    sizes: Indices,
-    linear: bool,
-    inputs: Block,
-    targets: Block,
-    present: Block,
-    scale: float,
+    weights: Vector, rate: float, momentum: float, steps: int, goal: float, samples: Block, problem: Packed
 ) -> Vector:
+    sizes, linear, _, _, _, scale = problem
     losses, gradient, change = np.empty(steps + 1), np.empty(len(weights)), np.zeros(len(weights))
     first_lane = np.zeros((1, WIDTH))
     first_lane[0, 0] = 1.0
     for step in range(steps + 1):
-        loss = scale * squares_and_gradient(weights, gradient, sizes, linear, inputs, targets, present)
+        loss = scale * squares_and_gradient(weights, gradient, problem)
         losses[step] = np.inf if np.isnan(loss) else loss
         if step == steps or not goal < loss < np.inf:
             break
@@ -68,7 +58,7 @@ def _descend(
             if len(samples):
                 x = samples[s, : sizes[0]].reshape(1, -1, WIDTH)
                 y = samples[s, sizes[0] :].reshape(1, -1, WIDTH)
-                squares_and_gradient(weights, gradient, sizes, linear, x, y, first_lane)
+                squares_and_gradient(weights, gradient, (sizes, linear, x, y, first_lane, scale))
             for w in range(len(weights)):
                 change[w] = momentum * change[w] - rate * gradient[w]
                 weights[w] += change[w]

@@ -11,7 +11,8 @@ from cfo_lib.compiled import Indices, Matrix, Vector, inline, kernel
 from cfo_lib.elementary import logarithm
 from cfo_lib.lanes import WIDTH, Block, empty_block, lanes, load, store, total
 from cfo_lib.linear import add_multiple, cholesky, dot, solve_cholesky
-from cfo_lib.neural.network import Packed, Problem, backward, errors, forward, population_losses
+from cfo_lib.neural.network import Problem
+from cfo_lib.neural.passes import Packed, backward, errors, forward, population_losses
 from cfo_lib.neural.training import Descent, Hybrid, Path
 from cfo_lib.optimize.cfo import CFO
 
@@ -40,9 +41,8 @@ class LevenbergMarquardt(Descent):
         require_room(problem.n_weights)
         groups = _groups(problem.network.sizes if self.decay else ())
         start = problem.network.checked(weights).copy()
-        packed = tuple(problem.packed)  # numba is slow to recognise a named tuple
         weights, losses, work, score = _descend(
-            start, goal, self.steps, self.tolerance, self.decay, groups, packed
+            start, goal, self.steps, self.tolerance, self.decay, groups, problem.packed
         )
         return Path(weights, losses, work, score if self.decay else None)
 
@@ -123,7 +123,7 @@ def _descend(
 
 @inline
 def _loss(weights: Vector, problem: Packed) -> float:
-    loss = population_losses(weights.reshape(1, -1), *problem)[0]
+    loss = population_losses(weights.reshape(1, -1), problem)[0]
     return math.inf if math.isnan(loss) else loss
 
 
