@@ -54,9 +54,9 @@ def fit(n_samples: int, hidden: int) -> Any:
     return cfo_lib.CFORegressor((hidden,), random_state=0).fit(x, y)
 
 
-def command(*words: Any, **environment: str) -> float:
+def command(*words: Any, check: bool = True, **environment: str) -> float:
     return seconds(
-        partial(subprocess.run, words, env=os.environ | environment, check=True, capture_output=True)
+        partial(subprocess.run, words, env=os.environ | environment, check=check, capture_output=True)
     )
 
 
@@ -95,11 +95,11 @@ def main() -> None:
 
     cfo = Path(sys.executable).with_name("cfo")
     words = [["--help"], ["list"], ["verify"], ["cite", "meng_fig2_schwefel"]]
-    publish(
-        "commands", [{"Command": f"`cfo {' '.join(w)}`", "Time": duration(command(cfo, *w))} for w in words]
-    )
+    # After an edit to the library, `verify` rightly fails, and takes as long.
+    waits = {" ".join(w): command(cfo, *w, check=w != ["verify"]) for w in words}
+    publish("commands", [{"Command": f"`cfo {w}`", "Time": duration(wait)} for w, wait in waits.items()])
 
-    cases, times = grid(method=["CFO"], function=["f1"], run=range(150)), []
+    cases, times = grid(method=["CFO"], function=["f1"], run=range(300)), []
     for jobs in "12":
         os.environ["CFO_JOBS"] = jobs
         times.append(seconds(partial(sweep, meng.measure, cases)))
