@@ -1,4 +1,4 @@
-"""Write what is generated from the stored records: the gallery, the README's findings, macros and BibTeX."""
+"""Write what is generated from the stored records: the gallery, findings, tables in docs, macros, BibTeX."""
 
 import re
 import sys
@@ -14,6 +14,7 @@ from cfo_lib.publish.tables import MATH, markdown_text, to_markdown
 from cfo_lib.study.claims import VERDICTS, tally
 
 FINDINGS = re.compile(r"(?<=<!-- findings -->).*?(?=<!-- /findings -->)", re.DOTALL)
+STORED_TABLE = re.compile(r"(<!-- (figures/\w+\.md) -->).*?(?=<!-- /\2 -->)", re.DOTALL)
 FORMATS = {
     "pdf": "PDF",
     "svg": "SVG",
@@ -48,7 +49,18 @@ def pages(root: Path) -> dict[str, str]:
     )
     if found != 1:
         raise CompendiumError("README.md needs one pair of markers: <!-- findings --> <!-- /findings -->")
-    return {"README.md": readme, f"{FIGURES}/README.md": gallery(root, records, ledger), **latex_files(root)}
+    generated = {"README.md": readme, f"{FIGURES}/README.md": gallery(root, records, ledger)}
+    return generated | guides(root) | latex_files(root)
+
+
+def guides(root: Path) -> dict[str, str]:
+    """The pages of the manual that show a stored table, between two comments that name its file."""
+
+    def table(marked: re.Match[str]) -> str:
+        return f"{marked[1]}\n\n{(root / marked[2]).read_text(encoding='utf-8').rstrip()}\n\n"
+
+    texts = {f"docs/{page.name}": page.read_text(encoding="utf-8") for page in root.glob("docs/*.md")}
+    return {path: STORED_TABLE.sub(table, text) for path, text in texts.items() if STORED_TABLE.search(text)}
 
 
 def findings(records: dict[str, Record], ledger: pd.DataFrame) -> str:

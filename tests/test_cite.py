@@ -223,6 +223,14 @@ def test_the_gallery_has_verdicts_and_does_not_vary_with_measured_time(root, pag
     assert pages(root)["figures/README.md"] == gallery
 
 
+def test_the_manual_shows_the_stored_tables(root, pages):
+    (root / "figures/demo.md").write_text("| new \\1 |\n")
+    (root / "docs").mkdir(exist_ok=True)
+    page = "Before.\n<!-- figures/demo.md -->{}<!-- /figures/demo.md -->\nAfter.\n"
+    (root / "docs/demo.md").write_text(page.format("\n| old |\n"))
+    assert pages(root)["docs/demo.md"] == page.format("\n\n| new \\1 |\n\n")
+
+
 def test_a_readme_without_markers_is_an_error(root):
     (root / "README.md").write_text("# Title\n")
     done = script("build_pages.py", root)
