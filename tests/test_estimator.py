@@ -71,10 +71,9 @@ def test_a_few_exact_rows_are_learnt(x, y):
 
 def test_a_few_rows_of_noise_are_not():
     samples = np.random.default_rng(2).normal(size=(5, 500, 4))
-    assert (
-        np.median([held_out_error(CFORegressor(), z[:, 1:], z[:, 0], 12) * z[:12, 0].var() for z in samples])
-        < 1.4
-    )
+    # In the noise's own units, where its mean scores 1: twelve rows give a poor estimate of the variance.
+    errors = [held_out_error(CFORegressor(), z[:, 1:], z[:, 0], 12) * z[:12, 0].var() for z in samples]
+    assert np.median(errors) < 1.4
 
 
 def test_four_rows_are_learnt_without_regularisation():
